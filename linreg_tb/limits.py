@@ -1,7 +1,7 @@
 """The largest input that the kit takes. Anything larger is refused before the work starts."""
 
 MAX_ROWS = 100_000_000
-MAX_FEATURES = 2_000  # after one-hot columns and powers
+MAX_FEATURES = 1_000  # after one-hot columns and powers
 MAX_CELLS = 1_000_000_000  # rows × features: 8 GB as float64
 MAX_POLY = 20
 MAX_STEPS = 1_000_000_000

@@ -1,0 +1,29 @@
+"""`v1-batch`: TensorFlow 1. First build a graph with placeholders, then run it in a session."""
+
+from linreg_tb.backend import tf
+from linreg_tb.graphs.capture import capture
+from linreg_tb.variants.maths import loss_of
+from linreg_tb.variants.task import Observer, Task
+from linreg_tb.variants.v1_session import minimize, new_session, v1
+
+
+def train(task: Task, observer: Observer) -> None:
+    rows, features = task.X.shape
+    size = None if rows % task.batches.size else task.batches.size  # fixed, unless the last batch is short
+
+    with tf.Graph().as_default() as graph:
+        X = v1.placeholder(tf.float64, (size, features), name="X")
+        y = v1.placeholder(tf.float64, (size,), name="y")
+        w = tf.Variable(task.start_w, name="w")
+        b = tf.Variable(task.start_b, dtype=tf.float64, name="b")
+        product = tf.linalg.matvec(X, w)
+        loss = loss_of(product + b if task.settings.intercept else product, y, w, task.objective)
+        update, updated = minimize(loss, w, b, task.settings)
+        session = new_session()
+
+    observer.graph(capture(graph, outputs=[update, loss], loss=loss))
+    with session:
+        for batch in task.batches:
+            parameters = session.run(updated, feed_dict={X: task.X[batch], y: task.y[batch]})
+            if not observer.step(parameters[:-1], parameters[-1]):
+                break
