@@ -1,0 +1,100 @@
+"""The ops of a graph as plain Python objects, and walks over them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Shape = tuple[int | None, ...] | None  # None: not even the rank is known
+
+# These change a tensor's type or layout, and none of its numbers: a blackboard leaves them out.
+RESHAPING = {"BroadcastTo", "Cast", "CheckNumerics", "EnsureShape", "ExpandDims", "Reshape", "Squeeze"}
+MEASURING = {"Rank", "Shape", "ShapeN", "Size"}
+_WRITING = re.compile(r"Assign|(Resource)?(Sparse)?Apply|(Resource)?Scatter|ResourceStridedSliceAssign")
+
+
+@dataclass(eq=False, repr=False)
+class Op:
+    name: str
+    type: str  # TensorFlow's, except that all variables are "Variable" and all inputs "Placeholder"
+    inputs: list["Tensor"]
+    attrs: Any
+    shapes: list[Shape]
+    dtypes: list[Any]
+    backward: bool = False  # made by automatic differentiation
+    title: str = ""  # of a variable or an input
+    trainable: bool = False
+    inside: list["Op"] = field(default_factory=list)  # a loop's body, or a condition's branches
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.type in ("Variable", "Placeholder")
+
+    @property
+    def written(self) -> "Op | None":
+        """The variable that this op changes, if any."""
+        if self.inputs and self.inputs[0].op.type == "Variable" and _WRITING.match(self.type):
+            return self.inputs[0].op
+        return None
+
+    @property
+    def sources(self) -> list["Op"]:
+        return [each.op for each in self.inputs]
+
+
+class Tensor(NamedTuple):
+    op: Op
+    port: int = 0
+
+    @property
+    def shape(self) -> Shape:
+        return self.op.shapes[self.port] if self.port < len(self.op.shapes) else None
+
+    @property
+    def is_float(self) -> bool:
+        return self.port < len(self.op.dtypes) and bool(self.op.dtypes[self.port].is_floating)
+
+    @property
+    def origin(self) -> "Tensor":
+        """The same numbers, before any cast or reshape."""
+        tensor = self
+        while tensor.op.type in RESHAPING:
+            tensor = tensor.op.inputs[0]
+        return tensor
+
+
+@dataclass(frozen=True)
+class Flow:
+    """A graph with nothing but data flow in it. Every op comes after its inputs."""
+
+    ops: list[Op]
+    outputs: list[Tensor]
+    loss: Tensor | None
+
+
+def ancestors(ends: Iterable[Op]) -> set[Op]:
+    """These ops, and all that they are computed from."""
+    found = set(ends)
+    waiting = list(found)
+    while waiting:
+        new = set(waiting.pop().sources) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def descendants(starts: Iterable[Op], ops: list[Op], *, values_only: bool = False) -> set[Op]:
+    """These ops, and all that are computed from them; with `values_only`, from more than their shapes."""
+    found = set(starts)
+    for op in ops:
+        if not (values_only and op.type in MEASURING) and not found.isdisjoint(op.sources):
+            found.add(op)
+    return found
+
+
+def consumers(ops: list[Op]) -> dict[Op, list[Op]]:
+    readers: dict[Op, list[Op]] = {op: [] for op in ops}
+    for op in ops:
+        for source in op.sources:
+            readers[source].append(op)
+    return readers

@@ -1,0 +1,69 @@
+"""From a traced graph to one that reads like the blackboard."""
+
+from dataclasses import dataclass
+
+from linreg_tb.graphs.capture import Traced
+from linreg_tb.graphs.diagram import Box, Diagram, Wire, shape_text
+from linreg_tb.graphs.display import display_graph
+from linreg_tb.graphs.flatten import flatten
+from linreg_tb.graphs.groups import Group, make_groups
+from linreg_tb.graphs.ops import MEASURING, Flow, Op, Tensor, descendants
+from linreg_tb.graphs.stages import find_stages
+from linreg_tb.graphs.steps import Steps
+from linreg_tb.graphs.updates import Update, read_updates
+
+
+@dataclass(frozen=True, repr=False)
+class Legible:
+    raw: bytes  # the GraphDef as traced
+    display: bytes  # the GraphDef for TensorBoard's Graphs tab
+    diagram: Diagram
+    # What the diagram stands for, so that it can be evaluated.
+    flow: Flow
+    groups: list[Group]  # one for each box, in the same order
+    symbols: dict[Op, str]
+    updates: list[Update]
+    loss: Tensor | None
+
+    def _repr_svg_(self) -> str:
+        from linreg_tb.graphs.draw import render  # only a notebook pays for loading Graphviz
+
+        return render(self.diagram, "svg").decode()
+
+
+def simplify(traced: Traced) -> Legible:
+    flow = flatten(traced)
+    stages = find_stages(flow)
+    steps = Steps(flow, stages)
+    updates = read_updates(flow, stages, steps)
+    groups = make_groups(flow, stages, steps, updates)
+    boxes = tuple(
+        Box(each.label, each.kind, each.symbol, shape_text(each.result and Tensor(each.result).shape))
+        for each in groups
+    )
+    rules = tuple(
+        (steps.symbols[each.variable], each.rule) for each in updates if each.variable in steps.symbols
+    )
+    diagram = Diagram(boxes, _wires(flow, groups), rules)
+    raw = traced.graph_def.SerializeToString()
+    return Legible(raw, display_graph(groups), diagram, flow, groups, steps.symbols, updates, stages.loss)
+
+
+def _wires(flow: Flow, groups: list[Group]) -> tuple[Wire, ...]:
+    box_of = {op: index for index, group in enumerate(groups) for op in group.ops}
+    leaves = [op for op in flow.ops if op.is_leaf]
+    live = descendants(leaves, flow.ops, values_only=True)
+    sizes = descendants(leaves, flow.ops) - live
+    carried: dict[tuple[int, int], list[Tensor]] = {}
+    for op in flow.ops:
+        for tensor in op.inputs:
+            if box_of[tensor.op] != box_of[op]:
+                values = carried.setdefault((box_of[tensor.op], box_of[op]), [])
+                has_values = tensor.op in live or (tensor.is_float and tensor.op not in sizes)
+                if has_values and op.type not in MEASURING:
+                    values.append(tensor)
+    wires = []
+    for (source, target), tensors in sorted(carried.items()):
+        shapes = {shape_text(each.shape) for each in tensors}
+        wires.append(Wire(source, target, shapes.pop() if len(shapes) == 1 else "", shape_only=not tensors))
+    return tuple(wires)
