@@ -1,13 +1,12 @@
 """A graph as boxes and wires. Runs store this as JSON, so a field may be added but never changed."""
 
-import math
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
 Kind = Literal["input", "variable", "forward", "loss", "gradient", "update", "bookkeeping"]
 
-# One step's numbers, each under its box's symbol:
-#   {"values": {symbol: tensor}, "gradients": {symbol: tensor}, "after": {symbol: tensor}, "rates": {symbol: lr}}
+# One step's numbers. "values", "gradients" and "after" (the update) each map a box's symbol to a tensor,
+# and "rates" maps it to the learning rate, where the update is plain descent.
 # A small tensor is {"shape", "values"}, and a large one {"shape", "min", "max", "mean", "norm"}.
 # A number that is not finite is the string "nan", "inf" or "-inf".
 Numbers = dict[str, dict[str, Any]]
@@ -26,7 +25,7 @@ class Wire:
     source: int  # a position in `Diagram.boxes`
     target: int
     shape: str = ""
-    shape_only: bool = False  # the target reads how large the tensor is, and none of its numbers
+    faint: bool = False  # its numbers affect nothing: only its shape is read, or its reader is never run
 
 
 @dataclass(frozen=True)
@@ -49,24 +48,3 @@ class Diagram:
             tuple(Wire(**wire) for wire in stored["wires"]),
             tuple((symbol, rule) for symbol, rule in stored["rules"]),
         )
-
-
-def shape_text(shape: tuple[int | None, ...] | None) -> str:
-    if shape is None:
-        return ""
-    return "×".join("n" if size is None else str(size) for size in shape) or "scalar"
-
-
-def number_text(number: float | str, digits: int) -> str:
-    value = float(number)
-    if not math.isfinite(value):
-        return "NaN" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    if 10**digits <= abs(value) < 1e6:
-        text = f"{value:.0f}"
-    else:
-        text = f"{value + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-    return text.replace("-", "−")
-
-
-def subscript(number: int) -> str:
-    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))

@@ -8,19 +8,21 @@ from typing import Any
 from linreg_tb.backend import tf
 from linreg_tb.graphs.groups import Group
 from linreg_tb.graphs.ops import Op
+from linreg_tb.graphs.text import ems
+from linreg_tb.graphs.updates import state_name
 
-LONGEST_LABEL = 18  # TensorBoard cuts off the rest
 _MOST_CHILDREN = 100  # TensorBoard lays out all of an opened box at once, which takes minutes for thousands
 _LARGEST_ATTRIBUTE = 1024  # bytes
 # In a node's name, TensorBoard reads these as a namespace, an output's number and a control edge.
 _LOOK_ALIKES = str.maketrans({"/": "∕", ":": "꞉", "^": "ˆ"})
 _SHORTENINGS = [
     (r", ", ","),
-    (r" ([+−@]) ", r"\1"),
-    (r" ([=←]) ", r"\1"),
     (r"(?<=: ).*/", ""),
+    (r" ([+−@]) ", r"\1"),
+    (r"\bsum\(", "Σ("),
+    (r" ([=←]) ", r"\1"),
     (r"(?<![\w.])\d[\d.]{2,}(e−?\d+)?", "c"),
-    (rf"(?<=^.{{{LONGEST_LABEL - 1}}}).+", "…"),
+    (r"(.*)←.*", r"update \1"),
 ]
 
 
@@ -30,17 +32,24 @@ def display_graph(groups: list[Group]) -> bytes:
     graph = tf.compat.v1.GraphDef()
     for op, name in names.items():
         inputs = [names[each.op] + (f":{each.port}" if each.port else "") for each in op.inputs]
-        node = graph.node.add(name=name, op=op.type, input=inputs)
-        _describe(node, op)
+        _describe(graph.node.add(name=name, op=op.type, input=inputs), op)
     return bytes(graph.SerializeToString(deterministic=True))
 
 
-def fitted(label: str) -> str:
-    """The label, shortened no further than it takes to be shown whole."""
+def fitted(label: str, brief: str = "") -> str:
+    """The label, shortened no further than it takes for TensorBoard to show it whole."""
     for pattern, shorter in _SHORTENINGS:
-        if len(label) > LONGEST_LABEL:
+        if not _fits(label):
             label = re.sub(pattern, shorter, label)
-    return label.translate(_LOOK_ALIKES)
+    if brief and not _fits(label):
+        return fitted(brief)
+    return label.translate(_LOOK_ALIKES)  # at worst TensorBoard cuts it, and shows the rest on a click
+
+
+def _fits(label: str) -> bool:
+    """TensorBoard shrinks the type from 9 to 6 px between 11 and 18 characters, for a box 52 px wide."""
+    size = min(9, 9 - 3 * (len(label) - 11) / 7)
+    return len(label) <= 18 and ems(label) * size <= 52
 
 
 def _node_names(groups: list[Group]) -> dict[Op, str]:
@@ -52,7 +61,7 @@ def _node_names(groups: list[Group]) -> dict[Op, str]:
         return name if taken[name] == 1 else f"{name} ({taken[name]})"
 
     for group in groups:
-        box = unique(fitted(group.label))
+        box = unique(fitted(group.label, group.brief))
         members: dict[str, list[tuple[Op, str]]] = {}
         for op in group.ops:
             members.setdefault(group.parts.get(op, ""), []).extend(_with_insides(op))
@@ -65,7 +74,7 @@ def _node_names(groups: list[Group]) -> dict[Op, str]:
 
 
 def _with_insides(op: Op, scope: str = "") -> Iterator[tuple[Op, str]]:
-    yield op, scope + (op.title.translate(_LOOK_ALIKES) or op.type)
+    yield op, scope + (state_name(op).translate(_LOOK_ALIKES) if op.title else op.type)
     for inner in op.inside:
         part = inner.name.removeprefix(f"{op.name}/").partition("/")[0]
         yield from _with_insides(inner, f"{scope}{part}/")

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from linreg_tb.backend import tf
 from linreg_tb.errors import InputError
-from linreg_tb.graphs.diagram import Numbers, shape_text
+from linreg_tb.graphs.diagram import Numbers
 from linreg_tb.graphs.ops import Op, Tensor, ancestors, descendants
 from linreg_tb.graphs.simplify import Legible
+from linreg_tb.graphs.text import shape_text
 from linreg_tb.graphs.updates import state_name
 
 # isort: split

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, replace
 
 from linreg_tb.backend import tf
-from linreg_tb.graphs.diagram import number_text
 from linreg_tb.graphs.ops import MEASURING, RESHAPING, Op, Shape, Tensor
+from linreg_tb.graphs.text import number_text
 
 SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a term holds together
 _INFIX = {
@@ -38,7 +38,7 @@ class Term:
     number: float | None = None
     operands: tuple["Term", ...] = ()  # of a product, a list or a reduction, which the next op may rewrite
     kind: str = ""
-    count: int | None = None  # how many numbers a sum adds up
+    summed: Shape = None  # what a sum over everything adds up
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -79,7 +79,7 @@ def _write(op: Op, terms: list[Term]) -> Term:
     if op.type in MEASURING or (
         op.type in ("Pack", "Prod", "StridedSlice") and any(t.text == "n" for t in terms)
     ):
-        return Term("n")
+        return Term("n", kind="axis" if op.type == "StridedSlice" else "size")
     if op.type in ("Mean", "Sum"):
         return _reduction(op, terms[0])
     if changes_nothing(op) or (
@@ -127,7 +127,7 @@ def _constant(op: Op) -> Term:
 def _infix(op: Op, terms: list[Term]) -> Term:
     sign, binding = _INFIX[op.type]
     first, last = terms[0], terms[-1]
-    if sign == "/" and first.kind == "sum" and (last.text == "n" or (last.number or -1) == first.count):
+    if sign == "/" and first.kind == "sum" and _counts(last, first.summed):
         return _reduced("mean", first.operands[0])
     if sign == "^" and last.number == 2:
         return Term(f"{first.within(ATOM)}²", POWER)
@@ -163,8 +163,15 @@ def _reduction(op: Op, term: Term) -> Term:
         return term
     kind = op.type.lower()
     if term.kind == kind:  # one axis, then the other
-        term = term.operands[0]
-    return replace(_reduced(kind, term), count=_size(before) if after == () else None)
+        return _reduced(kind, term.operands[0])
+    return replace(_reduced(kind, term), summed=before if after == () else None)
+
+
+def _counts(divisor: Term, summed: Shape) -> bool:
+    """Whether dividing a sum by this makes it a mean."""
+    if summed is None or divisor.number is not None:
+        return summed is not None and divisor.number == _size(summed)
+    return divisor.kind == "size" or (divisor.kind == "axis" and len(_long_axes(summed)) == 1)
 
 
 def _is_row_product(total: Op, matrix: Shape, vector: Shape) -> bool:

@@ -20,6 +20,7 @@ class Group:
     kind: Kind
     symbol: str = ""
     result: Op | None = None
+    brief: str = ""  # for where the label has no room
     ops: list[Op] = field(default_factory=list)
     parts: dict[Op, str] = field(default_factory=dict)  # the inner box, if any, that an op is found in
 
@@ -31,7 +32,7 @@ def make_groups(flow: Flow, stages: Stages, steps: Steps, updates: list[Update])
         is_loss = stages.loss is not None and op is stages.loss.origin.op
         leaf_kind: Kind = "variable" if op.type == "Variable" else "input"
         kind: Kind = leaf_kind if op.is_leaf else "loss" if is_loss else "forward"
-        home[op] = Group(steps.labels[op], kind, steps.symbols[op], op)
+        home[op] = Group(steps.labels[op], kind, steps.symbols[op], op, steps.briefs.get(op, ""))
     groups = list(home.values())
 
     update = Group(_update_label(updates, steps), "update")
@@ -59,7 +60,8 @@ def _place_the_rest(
     for op in ops:  # a reshaped tensor that several ops read still belongs to the box that made it
         if op in stages.forward and op not in home and formulas.changes_nothing(op):
             made_by, settings = home.get(op.inputs[0].origin.op), op.sources[1:]
-            if made_by and len(readers[op]) != 1 and all(each.type == "Const" for each in settings):
+            shared = len(stages.needed.intersection(readers[op])) != 1
+            if made_by and shared and all(each.type == "Const" for each in settings):
                 chain = op
                 while chain not in home:
                     home[chain], chain = made_by, chain.sources[0]
@@ -98,7 +100,7 @@ def _by_parameter(ops: list[Op], updates: list[Update], readers: dict[Op, list[O
 
 
 def _folded(groups: list[Group], home: dict[Op, Group], readers: dict[Op, list[Op]]) -> list[Group]:
-    """Runs of consecutive steps as one box each, with the inputs and variables that they are first to read."""
+    """Runs of steps as one box each, with the inputs and variables that they are first to read."""
     steps = [group for group in groups if group.kind == "forward"]
     size = math.ceil(len(steps) / FOLDS) or 1
     fold_of: dict[Group, Group] = {}

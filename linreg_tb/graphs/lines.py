@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from linreg_tb.graphs.diagram import Box, Diagram, Numbers, number_text, subscript
+from linreg_tb.graphs.diagram import Box, Diagram, Numbers
+from linreg_tb.graphs.text import number_text, subscript
 
 _MOST_VARIABLES = 6
 _NUMBERS_A_LINE = 3
@@ -16,7 +17,8 @@ class Line(NamedTuple):
     text: str
 
 
-def box_lines(diagram: Diagram, box: Box, numbers: Numbers | None) -> list[Line]:
+def box_lines(diagram: Diagram, box: Box, numbers: Numbers | None, *, tight: bool = False) -> list[Line]:
+    """With `tight`, a variable's gradient is left to the box of gradients, which has it too."""
     rules = dict(diagram.rules[:_MOST_VARIABLES])
     values, gradients = (numbers["values"], numbers["gradients"]) if numbers else ({}, {})
     lines: list[Line] = []
@@ -31,8 +33,9 @@ def box_lines(diagram: Diagram, box: Box, numbers: Numbers | None) -> list[Line]
             lines += _gradient_lines(symbol, gradients)
     else:
         for row, text in enumerate(_rows(values.get(box.symbol))):
-            lines.append(Line(f"value {row}", "value", "" if row else "▸", text))
-        if box.kind in ("variable", "forward"):  # nobody moves the data, and ∂L/∂L is 1
+            lines.append(Line(f"value {row}", "value", "" if row else f"▸ {box.symbol}", text))
+        # Nobody moves the data, and ∂L/∂L is 1.
+        if box.kind == "forward" or (box.kind == "variable" and not (tight and box.symbol in rules)):
             lines += _gradient_lines(box.symbol, gradients)
     return lines
 

@@ -71,6 +71,12 @@ class Flow:
     outputs: list[Tensor]
     loss: Tensor | None
 
+    @property
+    def effects(self) -> list[Op]:
+        """The ops that the graph is run for: what it returns, writes or prints."""
+        returned = [each.op for each in self.outputs]
+        return returned + [op for op in self.ops if op.written or op.inside or not op.dtypes]
+
 
 def ancestors(ends: Iterable[Op]) -> set[Op]:
     """These ops, and all that they are computed from."""

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from linreg_tb.graphs.capture import Traced
-from linreg_tb.graphs.diagram import Box, Diagram, Wire, shape_text
+from linreg_tb.graphs.diagram import Box, Diagram, Wire
 from linreg_tb.graphs.display import display_graph
 from linreg_tb.graphs.flatten import flatten
 from linreg_tb.graphs.groups import Group, make_groups
 from linreg_tb.graphs.ops import MEASURING, Flow, Op, Tensor, descendants
 from linreg_tb.graphs.stages import find_stages
 from linreg_tb.graphs.steps import Steps
+from linreg_tb.graphs.text import shape_text
 from linreg_tb.graphs.updates import Update, read_updates
 
 
@@ -38,32 +39,32 @@ def simplify(traced: Traced) -> Legible:
     updates = read_updates(flow, stages, steps)
     groups = make_groups(flow, stages, steps, updates)
     boxes = tuple(
-        Box(each.label, each.kind, each.symbol, shape_text(each.result and Tensor(each.result).shape))
+        Box(each.label, each.kind, each.symbol, shape_text(Tensor(each.result).shape) if each.result else "")
         for each in groups
     )
     rules = tuple(
         (steps.symbols[each.variable], each.rule) for each in updates if each.variable in steps.symbols
     )
-    diagram = Diagram(boxes, _wires(flow, groups), rules)
+    diagram = Diagram(boxes, _wires(flow, groups, stages.needed), rules)
     raw = traced.graph_def.SerializeToString()
-    return Legible(raw, display_graph(groups), diagram, flow, groups, steps.symbols, updates, stages.loss)
+    display = display_graph(groups)
+    return Legible(raw, display, diagram, flow, groups, steps.symbols, updates, stages.loss)
 
 
-def _wires(flow: Flow, groups: list[Group]) -> tuple[Wire, ...]:
-    box_of = {op: index for index, group in enumerate(groups) for op in group.ops}
+def _wires(flow: Flow, groups: list[Group], needed: set[Op]) -> tuple[Wire, ...]:
     leaves = [op for op in flow.ops if op.is_leaf]
     live = descendants(leaves, flow.ops, values_only=True)
     sizes = descendants(leaves, flow.ops) - live
-    carried: dict[tuple[int, int], list[Tensor]] = {}
-    for op in flow.ops:
+    box_of = {op: index for index, group in enumerate(groups) for op in group.ops}
+    carried: dict[tuple[int, int], set[str]] = {}
+    for op, box in box_of.items():
         for tensor in op.inputs:
-            if box_of[tensor.op] != box_of[op]:
-                values = carried.setdefault((box_of[tensor.op], box_of[op]), [])
+            if box_of[tensor.op] != box:
+                shapes = carried.setdefault((box_of[tensor.op], box), set())
                 has_values = tensor.op in live or (tensor.is_float and tensor.op not in sizes)
-                if has_values and op.type not in MEASURING:
-                    values.append(tensor)
-    wires = []
-    for (source, target), tensors in sorted(carried.items()):
-        shapes = {shape_text(each.shape) for each in tensors}
-        wires.append(Wire(source, target, shapes.pop() if len(shapes) == 1 else "", shape_only=not tensors))
-    return tuple(wires)
+                if has_values and op in needed and op.type not in MEASURING:
+                    shapes.add(shape_text(tensor.shape))
+    return tuple(
+        Wire(source, target, min(shapes) if len(shapes) == 1 else "", faint=not shapes)
+        for (source, target), shapes in sorted(carried.items())
+    )

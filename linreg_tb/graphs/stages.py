@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from linreg_tb.graphs.ops import MEASURING, RESHAPING, Flow, Op, Tensor, ancestors, descendants
 
 ACTIVATIONS = {"Relu", "Sigmoid", "Softmax", "Tanh"}
+_INSIDE_CROSS_ENTROPY = {"ClipByValue", "Log", "Maximum", "Minimum", "Neg", "RealDiv"}
 SUMS = {"Add", "AddN", "AddV2", "BiasAdd"}
 
 
@@ -19,6 +20,7 @@ class Stages:
     bookkeeping: set[Op]  # metrics, counters, printing
     writes: list[Op]  # those that change the model's parameters
     loss: Tensor | None
+    needed: set[Op]  # by the loss, or by what the graph is run for
 
 
 def find_stages(flow: Flow) -> Stages:
@@ -40,11 +42,12 @@ def find_stages(flow: Flow) -> Stages:
     gradient = ancestors(gradient) - forward
     update = ancestors(writes) - forward - gradient
     update |= ancestors(op for op in all_writes if op.written in update) - forward - gradient
+    # What is returned after the step, such as a gradient's norm, reads like the forward pass.
     forward |= ancestors(returned & descendants([*writes, *gradient - leaves], ops)) - gradient - update
-    effects = [*returned, *all_writes, *(op for op in ops if not op.dtypes)]
-    bookkeeping = ancestors(effects) - forward - gradient - update
+    needed = ancestors([*flow.effects, *([loss.op] if loss else [])])
+    bookkeeping = needed - forward - gradient - update
     leaves -= update | bookkeeping
-    return Stages(leaves, forward - leaves, gradient - leaves, update, bookkeeping, writes, loss)
+    return Stages(leaves, forward - leaves, gradient - leaves, update, bookkeeping, writes, loss, needed)
 
 
 def _gradient_ops(ops: list[Op]) -> set[Op]:
@@ -132,7 +135,9 @@ def _prediction(ops: list[Op], modelled: set[Op], data: set[Op]) -> dict[Op, str
             if op.type == "Sub":
                 return {ours[0]: "ŷ", op: "r"}
             end = ours[0]
-            while end.type in ("ClipByValue", "Log", "LogSoftmax", "Maximum", "Minimum", "Neg"):
+            while end.type in _INSIDE_CROSS_ENTROPY:
                 end = end.inputs[0].origin.op
-            return {end: "ŷ" if end.type in ACTIVATIONS or op.type == "SquaredDifference" else "z"}
+            if end.type in ACTIVATIONS:
+                return {end: "ŷ"}
+            return {ours[0]: "ŷ" if op.type == "SquaredDifference" else "z"}
     return {}

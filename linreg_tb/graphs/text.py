@@ -1,0 +1,31 @@
+"""Numbers and shapes as text, and how much room text takes."""
+
+import math
+
+_EMS = dict.fromkeys(" .,:[]()|/·fijlrt²ᵀ₀₁₂₃₄₅₆₇₈₉", 0.3) | dict.fromkeys("mwMW←→…", 0.85)
+
+
+def shape_text(shape: tuple[int | None, ...] | None) -> str:
+    if shape is None:
+        return ""
+    return "×".join("n" if size is None else str(size) for size in shape) or "scalar"
+
+
+def number_text(number: float | str, digits: int) -> str:
+    value = float(number)
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if 10**digits <= abs(value) < 1e6:
+        text = f"{value:.0f}"
+    else:
+        text = f"{value + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    return text.replace("-", "−")
+
+
+def subscript(number: int) -> str:
+    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+
+
+def ems(text: str) -> float:
+    """The width in units of the type size, near enough for Helvetica and for TensorBoard's Roboto."""
+    return sum(_EMS.get(each, 0.56) for each in text)

@@ -1,0 +1,90 @@
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from linreg_tb.backend import tf
+from linreg_tb.errors import InputError
+from linreg_tb.graphs import draw
+from linreg_tb.graphs.diagram import Box, Diagram, Wire
+from linreg_tb.graphs.evaluate import Evaluator
+from linreg_tb.graphs.text import ems, number_text
+
+
+def elements(svg, tag):
+    return list(ElementTree.fromstring(svg).iter(f"{{http://www.w3.org/2000/svg}}{tag}"))
+
+
+def texts(svg):
+    return [each.text for each in elements(svg, "text")]
+
+
+def test_a_diagram_survives_json(plain):
+    assert Diagram.from_json(json.loads(json.dumps(plain.diagram.to_json()))) == plain.diagram
+
+
+def test_every_format(plain, feeds):
+    numbers = Evaluator(plain)(feeds)
+    shown = texts(draw.render(plain.diagram, "svg", numbers, "step 1"))
+    assert {"ŷ = Xw + b", "step 1", "0.125 − 0.01·(−0.4583) = 0.1296"} <= set(shown)
+    assert draw.render(plain.diagram, "png", numbers).startswith(b"\x89PNG")
+    assert draw.render(plain.diagram, "dot").startswith(b"digraph")
+    assert "w ← w − lr·∂L/∂w" in plain._repr_svg_()
+    assert "ReadVariableOp" in texts(draw.render_raw(plain.raw, "svg"))
+    assert "ŷ = Xw + b" in draw.pbtxt(plain.display)
+
+
+def test_the_template_has_a_slot_and_room_for_every_step(regression, feeds):
+    legible = regression(reduce=tf.reduce_sum, l2=0.001, stateful=True)
+    evaluate = Evaluator(legible)
+    short_batch = feeds | {"X": feeds["X"][:1], "y": feeds["y"][:1], "w": [float("nan"), -1.234e-30]}
+    svg, steps = draw.template(legible.diagram, [evaluate(feeds, feeds), evaluate(short_batch, None)])
+    slots = {each.get("data-slot"): each for each in elements(svg, "text") if each.get("data-slot")}
+    assert {slot: each.text or "" for slot, each in slots.items()} == steps[0]
+    assert steps[0].keys() == steps[1].keys()
+    assert "[NaN, −1.23e−30]" in steps[1].values()
+    width = float(ElementTree.fromstring(svg).get("width"))
+    assert all(
+        float(slots[s].get("x")) + 14 * ems(text) < width for step in steps for s, text in step.items()
+    )
+    assert "var(--graph-gradient," in svg
+    assert "<script" not in svg
+
+
+def test_a_template_without_numbers(plain):
+    svg, steps = draw.template(plain.diagram, [])
+    assert steps == []
+    assert "w ← w − lr·∂L/∂w" in texts(svg)
+
+
+@pytest.mark.parametrize("name", ["<b>x</b>", 'a"b', "a&amp;b", r"a\N\n", "]; 0 -> 0 [", "#005a9e"])
+def test_names_stay_text(name):
+    diagram = Diagram((Box(name, "input", name), Box("h", "forward", "h")), (Wire(0, 1),))
+    assert texts(draw.render(diagram, "svg", caption=name)).count(name) == 2
+    assert name in texts(draw.template(diagram, [])[0])
+
+
+def test_refusals(plain, monkeypatch):
+    with pytest.raises(InputError, match="picture format"):
+        draw.render(plain.diagram, "bmp")
+    with pytest.raises(InputError, match="damaged"):
+        draw.pbtxt(plain.raw[:-3])
+    monkeypatch.setattr(draw, "MOST_RAW_NODES", 5)
+    with pytest.raises(InputError, match="pbtxt"):
+        draw.render_raw(plain.raw, "svg")
+    assert draw.render_raw(plain.raw, "dot")
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [(-0.0, "0"), (1234.5678, "1235"), (-1e-7, "−1e−7"), (2.5e20, "2.5e20"), ("-inf", "−∞")],
+)
+def test_number_text(number, text):
+    assert number_text(number, 3) == text
+
+
+def test_drawing_imports_no_tensorflow():
+    code = "import sys, linreg_tb.graphs.draw; sys.exit('tensorflow' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

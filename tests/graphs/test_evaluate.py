@@ -1,0 +1,79 @@
+"""The numbers on the wires, against gradients derived by hand."""
+
+import json
+
+import numpy as np
+import pytest
+
+from linreg_tb.backend import tf
+from linreg_tb.errors import InputError
+from linreg_tb.graphs.evaluate import Evaluator
+
+
+def close(stored, expected):
+    return np.allclose(stored["values"], np.ravel(expected), rtol=1e-6)  # the Keras model is float32
+
+
+def residuals(feeds):
+    return feeds["X"] @ feeds["w"] + feeds["b"] - feeds["y"]
+
+
+def test_a_step_of_plain_descent(regression, feeds):
+    legible = regression()
+    numbers = Evaluator(legible)(feeds, None)
+    values, gradients, after = numbers["values"], numbers["gradients"], numbers["after"]
+    r = residuals(feeds)
+    sign = -1 if any(box.label == "r = y − ŷ" for box in legible.diagram.boxes) else 1
+    slope = 2 * r / len(r)
+    assert close(values["ŷ"], r + feeds["y"])
+    assert close(values["r"], sign * r)
+    assert close(values["L"], np.mean(r**2))
+    assert close(gradients["r"], sign * slope)
+    assert close(gradients["ŷ"], slope)
+    assert close(gradients["w"], feeds["X"].T @ slope)
+    assert close(gradients["b"], slope.sum())
+    assert close(after["w"], feeds["w"] - feeds["lr"] * feeds["X"].T @ slope)
+    assert close(after["b"], feeds["b"] - feeds["lr"] * slope.sum())
+
+
+def test_a_stateful_optimiser_shows_only_what_it_was_told(regression, feeds):
+    legible = regression(reduce=tf.reduce_sum, l2=0.001, stateful=True)
+    evaluate = Evaluator(legible)
+    last = evaluate(feeds, None)
+    assert last["after"] == last["rates"] == {}
+    scales = np.array([4.0, 9.0]) if any("Aw" in box.label for box in legible.diagram.boxes) else 1
+    assert close(last["gradients"]["w"], 2 * feeds["X"].T @ residuals(feeds) + 0.002 * scales * feeds["w"])
+    assert close(evaluate(feeds, {"w": [7.0, 8.0], "b": 9.0})["after"]["w"], [7, 8])
+
+
+def test_float64_is_kept(plain, feeds):
+    assert Evaluator(plain)(feeds | {"b": 1 + 2**-50})["values"]["b"]["values"] == [1 + 2**-50]
+
+
+def test_a_large_tensor_is_summarised(plain, feeds):
+    numbers = Evaluator(plain)(feeds | {"X": np.ones((9, 2)), "y": np.arange(9.0), "unknown": 1})
+    summary = {"shape": [9], "min": 0, "max": 8, "mean": 4, "norm": pytest.approx(204**0.5)}
+    assert numbers["values"]["y"] == summary
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [3, 9])
+def test_a_diverged_step_is_still_json(plain, feeds, rows):
+    huge = {"X": np.ones((rows, 2)), "y": np.ones(rows), "w": [1e300, 1e300], "b": 0.0}
+    numbers = Evaluator(plain)(feeds | huge, {"w": [np.nan, -np.inf]})
+    assert json.loads(json.dumps(numbers, allow_nan=False)) == numbers
+    assert numbers["values"]["L"]["values"] == ["inf"]
+    assert numbers["after"]["w"]["values"] == ["nan", "-inf"]
+
+
+def test_what_needs_an_input_that_was_not_fed_is_left_out(plain, feeds):
+    del feeds["y"]
+    numbers = Evaluator(plain)(feeds)
+    assert numbers["values"].keys() == {"X", "w", "b", "ŷ"}
+    assert numbers["gradients"] == numbers["after"] == {}
+
+
+@pytest.mark.parametrize("wrong", [{"w": np.ones(3)}, {"y": np.ones(2)}])
+def test_values_that_do_not_fit_are_refused(plain, feeds, wrong):
+    with pytest.raises(InputError):
+        Evaluator(plain)(feeds | wrong)
