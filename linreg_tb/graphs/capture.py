@@ -11,7 +11,8 @@ from linreg_tb.backend import tf
 from linreg_tb.errors import InputError
 from linreg_tb.limits import MAX_GRAPH_NODES
 
-_SET_UP = re.compile(r"/Initializer/|/IsInitialized/|/initial_value$|^save(_\d+)?/")
+# What a v1 graph holds for each variable, and for saving it, whether or not it is used.
+_SET_UP = re.compile(r"/Initializer/|/IsInitialized/|/initial_value$|/read$|/Read/|^save(_\d+)?/")
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def refuse_if_too_large(nodes: int) -> None:
 def _trace(thing: Any, arguments: list[Any]) -> Any:
     if isinstance(thing, tf.types.experimental.ConcreteFunction):
         return thing
-    if hasattr(thing, "train_step") and hasattr(thing, "compiled"):
+    if hasattr(thing, "compute_output_spec"):  # a Keras model or layer, told without loading Keras
         return _trace_keras(thing, arguments)
     if not isinstance(thing, tf.types.experimental.PolymorphicFunction):
         # An object's own __call__ has the signature that names the inputs.
@@ -94,7 +95,7 @@ def _trace(thing: Any, arguments: list[Any]) -> Any:
 
 
 def _trace_keras(model: Any, arguments: list[Any]) -> Any:
-    if len(arguments) == 2 and model.compiled:
+    if len(arguments) == 2 and getattr(model, "compiled", False):
         step = tf.function(lambda X, y: model.train_step((X, y)), autograph=False)
         return step.get_concrete_function(*arguments)
     inputs = arguments or [tf.TensorSpec(each.shape, each.dtype) for each in model.inputs]

@@ -31,8 +31,9 @@ def find_stages(flow: Flow) -> Stages:
     late = descendants([*gradient, *all_writes], ops)
     loss = flow.loss or _find_loss(flow, gradient, late)
 
-    returned = {each.op for each in flow.outputs}
-    forward = ancestors([*(returned - late), *([loss.op] if loss else [])]) - gradient
+    returned = {each.op for each in flow.outputs if not each.op.type.endswith("Summary")}
+    training_loops = [op for op in ops if op not in late and any(e.written or e.inside for e in op.inside)]
+    forward = ancestors([*(returned - late), *training_loops, *([loss.op] if loss else [])]) - gradient
     if gradient:
         model, moved = forward | ancestors(gradient), descendants(gradient, ops)
         writes = [op for op in all_writes if op in moved and op.written in model]
@@ -51,7 +52,10 @@ def find_stages(flow: Flow) -> Stages:
 
 
 def _gradient_ops(ops: list[Op]) -> set[Op]:
-    marked = {op for op in ops if op.backward}
+    # Differentiating a loop gives the forward loop empty lists to fill, which are part of that loop.
+    live = descendants((op for op in ops if op.is_leaf), ops, values_only=True)
+    lists = ancestors(op for op in ops if op.inside and not op.backward) - live
+    marked = {op for op in ops if op.backward} - lists
     found = descendants(marked, ops) & ancestors(marked)
     for op in ops:  # a tape adds up the paths to a variable outside its own name scope
         if op.type == "AddN" and not found.isdisjoint(op.sources):
@@ -79,8 +83,10 @@ def _find_loss(flow: Flow, gradient: set[Op], late: set[Op]) -> Tensor | None:
             break
         score[op] = max((score[each] for each in op.sources), default=0) + (op in used and op in from_leaves)
         plain = op.inputs and op.type not in RESHAPING and op not in tallies and op not in late
-        if plain and op in from_leaves and _is_scalar(Tensor(op)):
-            ranked.append((score[op], op in returned, -position if op in returned else position, op))
+        if plain and op in from_leaves and Tensor(op).is_float:
+            # TensorFlow sums a loss that is no scalar, and a v1 placeholder may have no shape at all.
+            scalar = _is_scalar(Tensor(op)) or Tensor(op).shape is None
+            ranked.append((scalar, score[op], op in returned, -position if op in returned else position, op))
     return Tensor(max(ranked)[-1]) if ranked else None
 
 

@@ -26,6 +26,8 @@ class Steps:
         self._stages = stages
         self._landmarks = find_landmarks(flow, stages)
         self._blocks: dict[Op, str] = {}
+        read = {each for op in stages.forward for each in op.inputs}
+        self._in_parts = {op for op, ports in Counter(each.op for each in read).items() if ports > 1}
         self._taken: set[str] = set()
         self._numbered: dict[str, Iterator[int]] = {}
         self._name_leaves([op for op in flow.ops if op in stages.leaves])
@@ -34,7 +36,7 @@ class Steps:
     def term(self, tensor: Tensor) -> Term:
         op = tensor.op
         if op in self.symbols:
-            return formulas.symbol(self.symbols[op])
+            return formulas.symbol(self.symbols[op] + (f"[{tensor.port}]" if op in self._in_parts else ""))
         if op.written:
             return formulas.symbol(f"{self.symbols.get(op.written, 'v')}′")
         return self._terms.get(op) or formulas.symbol("∇L" if op in self._stages.gradient else "…")
@@ -62,7 +64,7 @@ class Steps:
             for source in {each.origin.op for each in op.inputs}:
                 readers[source].append(op)
         last = set(ops) - {source for op in ops for source in op.sources}
-        ends = {*self._landmarks, *last, *(each.origin.op for each in flow.outputs)}
+        ends = {*self._landmarks, *self._in_parts, *last, *(each.origin.op for each in flow.outputs)}
 
         for op in ops:
             block, term = blocks.get(op), self._write(op)

@@ -32,7 +32,7 @@ def test_every_format(plain, feeds):
     assert draw.render(plain.diagram, "png", numbers).startswith(b"\x89PNG")
     assert draw.render(plain.diagram, "dot").startswith(b"digraph")
     assert "w ← w − lr·∂L/∂w" in plain._repr_svg_()
-    assert "ReadVariableOp" in texts(draw.render_raw(plain.raw, "svg"))
+    assert "StatefulPartitionedCall" in texts(draw.render_raw(plain.raw, "svg"))
     assert "ŷ = Xw + b" in draw.pbtxt(plain.display)
 
 

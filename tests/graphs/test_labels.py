@@ -137,6 +137,50 @@ def test_a_gradient_written_by_hand_stays_in_sight():
     assert legible.diagram.rules == (("w", "w ← w − h₁"),)
 
 
+@pytest.mark.parametrize("use_resource", [True, False])
+def test_a_v1_tutorial_with_no_shapes_a_summary_and_slots(use_resource):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default() as graph:
+        X, Y = (v1.placeholder(tf.float32, name=name) for name in "XY")
+        w, b = (v1.get_variable(name, initializer=0.0, use_resource=use_resource) for name in "wb")
+        loss = tf.square(Y - (w * X + b))
+        v1.summary.scalar("loss", loss)
+        v1.train.AdamOptimizer().minimize(loss)
+    steps = ["ŷ = w·X + b", "r = Y − ŷ", "L = r²", "∇L", "update w, b", "bookkeeping"]
+    assert labels_of(graph) == ["X", "Y", "w", "b", *steps]
+
+
+def test_a_differentiated_loop_stays_in_the_forward_pass():
+    w = tf.Variable(1.0, name="w")
+
+    def step(x):
+        with tf.GradientTape() as tape:
+            for _ in tf.range(3):
+                x = x * w
+            loss = tf.reduce_sum(x)
+        w.assign_sub(0.1 * tape.gradient(loss, w))
+
+    assert labels_of(step, spec(2)) == ["x", "w", "h₁ = while(x, w)", "L = sum(h₁)", "∇L", "w ← w − lr·∇L"]
+
+
+def test_a_loop_that_only_writes_is_not_bookkeeping():
+    w = tf.Variable(1.0, name="w")
+
+    def train(x):
+        for _ in tf.range(3):
+            w.assign_sub(x)
+
+    assert labels_of(train, spec())[-1] == "h₁ = while(w, x)"
+
+
+def test_the_parts_of_a_split_are_told_apart():
+    def halves(x):
+        first, second = tf.split(x, 2)
+        return first - second
+
+    assert labels_of(halves, spec(4)) == ["x", "h₁ = Split(x)", "h₂ = h₁[0] − h₁[1]"]
+
+
 def test_labels_are_shortened_until_tensorboard_shows_them_whole():
     assert fitted("L = mean(r²)") == "L = mean(r²)"
     assert fitted("P = 0.001·sum((Aw)²)") == "P = 0.001·Σ((Aw)²)"
