@@ -1,7 +1,7 @@
 """How to train: the options that a user may give, and the full settings that a run uses."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypedDict
@@ -48,6 +48,22 @@ class Options(TypedDict, total=False):
     shuffle: bool | None
 
 
+class TableOptions(TypedDict, total=False):
+    target: str | None
+    features: str | Sequence[str]
+    drop: str | Sequence[str]
+    where: str | Sequence[str] | Mapping[str, object]
+    log: str | Sequence[str]
+    poly: int
+    na: str | Sequence[str]
+    sheet: str | None
+    skip_rows: int
+
+
+class FitOptions(Options, TableOptions):
+    pass
+
+
 @dataclass(frozen=True)
 class Settings:
     variant: str = "xla"
@@ -71,6 +87,11 @@ class Settings:
         """Whether the optimiser rescales the gradient, which leaves it with no fixed limit on the rate."""
         return self.optimizer not in ("sgd", "momentum")
 
+    @property
+    def own_loop(self) -> bool:
+        """Whether the user's own code trains, and the kit only watches."""
+        return self.variant not in CHOICES["variant"]
+
     def batches_per_epoch(self, rows: int) -> int:
         return math.ceil(rows / (self.batch_size or rows))
 
@@ -79,12 +100,18 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def separated(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options for the table, and the rest."""
+    table = {option: value for option, value in options.items() if option in TableOptions.__annotations__}
+    return table, {option: value for option, value in options.items() if option not in table}
+
+
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are really given, as plain Python values, or the error that names a bad one."""
     given = {}
     for option, value in options.items():
         if option != "variant" and option not in Options.__annotations__:
-            raise unknown("option", option, Options.__annotations__)
+            raise unknown("option", option, FitOptions.__annotations__.keys() - {option})
         if value is None:
             continue
         if option in CHOICES and value not in CHOICES[option]:

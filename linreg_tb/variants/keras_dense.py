@@ -3,7 +3,14 @@
 from linreg_tb.backend import tf
 from linreg_tb.graphs.capture import capture
 from linreg_tb.variants.feeding import dataset_of
-from linreg_tb.variants.keras_parts import keras, loss_for, optimizer_for, regularizer_for, summary_of, weights_of
+from linreg_tb.variants.keras_parts import (
+    keras,
+    loss_for,
+    optimizer_for,
+    regularizer_for,
+    summary_of,
+    weights_of,
+)
 from linreg_tb.variants.task import Observer, Task
 
 

@@ -1,11 +1,17 @@
 """What a variant is given, and whom it reports to."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from linreg_tb.dataset import Array
 from linreg_tb.settings import Settings
+from linreg_tb.theory.problem import Problem
+from linreg_tb.theory.tuning import batch_share
 from linreg_tb.variants.batches import Batches
+
+# Up to these sizes a full batch is the table itself, which is what a student expects to see on the wires.
+REAL_ROWS = 10_000
+REAL_ROWS_COMPILED = 50
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,28 @@ class Task:
     batches: Batches
     objective: Objective
     settings: Settings
+    note: str  # for a reader of the numbers on the wires: what these rows are
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        settings, scaling = problem.settings, problem.bowl.scaling
+        many = problem.rows > (REAL_ROWS_COMPILED if settings.variant == "xla" else REAL_ROWS)
+        # Whitening real rows would round away digits that the stand-in keeps.
+        stands_in = settings.batch_size is None and (many or settings.scale == "whiten")
+        X, y = problem.bowl.stand_in() if stands_in else (scaling.apply(problem.train.X), problem.train.y)
+        summed = settings.loss == "sse"
+        objective = Objective(
+            summed,
+            weight=problem.rows / len(y) if summed else 1.0,
+            l2=settings.l2 * batch_share(settings, problem.rows),
+            to_units=tuple(map(tuple, scaling.matrix.tolist())) if settings.l2 else (),
+        )
+        batches = Batches(len(y), X.shape[1], settings)
+        note = f"each step's own batch of {batches.size:,}" if settings.batch_size else f"all {len(y):,} rows"
+        if stands_in:
+            note = f"{len(y)} stand-in rows with the same loss and gradient as all {problem.rows:,}"
+        note += {"none": "", "standard": ", standardised", "whiten": ", whitened"}[settings.scale]
+        return cls(X, y, problem.start[:-1], problem.start[-1], batches, objective, settings, note)
 
 
 class Observer(Protocol):

@@ -40,12 +40,21 @@ class Program(tf.Module):  # type: ignore[misc]
 
         def one(i, path, epoch, start, count):
             e = epoch % X.shape[0]
-            self.step(tf.slice(X, [e, start, 0], [1, count, -1])[0], tf.slice(y, [e, start], [1, count])[0], lr, momentum)
+            self.step(
+                tf.slice(X, [e, start, 0], [1, count, -1])[0],
+                tf.slice(y, [e, start], [1, count])[0],
+                lr,
+                momentum,
+            )
             return path.write(epoch * per + i, tf.concat([self.w, [self.b]], 0))
 
         def epoch_body(epoch, path):
             if full:
-                _, path = tf.while_loop(lambda i, _: i < full, lambda i, path: (i + 1, one(i, path, epoch, i * size, size)), (0, path))
+                _, path = tf.while_loop(
+                    lambda i, _: i < full,
+                    lambda i, path: (i + 1, one(i, path, epoch, i * size, size)),
+                    (0, path),
+                )
             if short:
                 path = one(full, path, epoch, full * size, short)
             return epoch + 1, path
@@ -62,7 +71,9 @@ def _program(thread: int, features: int, optimizer: str, intercept: bool, object
 
 def train(task: Task, observer: Observer) -> None:
     settings, batches = task.settings, task.batches
-    program = _program(threading.get_ident(), task.X.shape[1], settings.optimizer, settings.intercept, task.objective)
+    program = _program(
+        threading.get_ident(), task.X.shape[1], settings.optimizer, settings.intercept, task.objective
+    )
     for variable in program.variables:
         variable.assign(np.zeros(variable.shape))
     program.w.assign(task.start_w)
@@ -71,6 +82,14 @@ def train(task: Task, observer: Observer) -> None:
     lr, momentum = tf.constant(settings.lr, tf.float64), tf.constant(settings.momentum, tf.float64)
     for block in batches.blocks():
         rows = block if batches.shuffled else block[:1]
-        path = program.loop(task.X[rows], task.y[rows], tf.constant(len(block)), lr, momentum, batches.size, batches.block_epochs)
+        path = program.loop(
+            task.X[rows],
+            task.y[rows],
+            tf.constant(len(block)),
+            lr,
+            momentum,
+            batches.size,
+            batches.block_epochs,
+        )
         if not observer.steps(path.numpy()[: len(block) * -(-block.shape[1] // batches.size)]):
             break

@@ -1,0 +1,3 @@
+from linreg_tb.cli import main
+
+main()

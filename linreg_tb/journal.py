@@ -1,0 +1,100 @@
+"""Log one run while it trains: the observer that variants, and users' own loops, report to."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from linreg_tb.dataset import Array
+from linreg_tb.graphs.capture import Traced
+from linreg_tb.interrupts import deferred_interrupt
+from linreg_tb.runs import dashboards, store
+from linreg_tb.runs.snapshot import Snapshot, arrays_of
+from linreg_tb.runs.summary import Summary, summarise
+from linreg_tb.runs.writer import EventWriter
+from linreg_tb.theory.diagnosis import Diagnosis, diagnose
+from linreg_tb.theory.problem import Problem
+from linreg_tb.trace import Trace
+from linreg_tb.tracker import Tracker
+from linreg_tb.variants.task import Task
+from linreg_tb.variants.wires import StepGraph, step_graph
+
+LIVE_SECONDS = 2.0
+
+
+class Journal:
+    """Steps are kept in memory and written in bulk: every few seconds, and at the end."""
+
+    def __init__(
+        self, path: Path, events: EventWriter, problem: Problem, task: Task, tracker: Tracker
+    ) -> None:
+        self.path, self.tracker = path, tracker
+        self.carry_on: Callable[[], bool] = lambda: True  # asked after every report
+        self._events, self._problem, self._task = events, problem, task
+        self._summary = Summary(run=path.name, created=time.time(), variant=problem.settings.variant)
+        self._graph: StepGraph | None = None
+        self._charted = 0
+        self._began = time.monotonic()
+        self._next_write = self._next_snapshot = 0.0
+        self._write_live()
+
+    def graph(self, traced: Traced, summary: str = "") -> None:
+        self._graph = step_graph(traced)
+        self._summary = replace(self._summary, model_summary=summary)
+        self._events.graphs(self._graph.legible.display, self._graph.legible.raw)
+
+    def step(self, w: Array, b: float) -> bool:
+        path = np.empty((1, len(w) + 1))
+        path[0, :-1], path[0, -1] = w, b
+        return self.steps(path)
+
+    def steps(self, path: Array) -> bool:
+        if self.tracker.going:
+            self.tracker.add(path)
+            if time.monotonic() > self._next_write:
+                with deferred_interrupt():
+                    self._write_live()
+        return self.carry_on() and self.tracker.going
+
+    def finish(self, problem: Problem, trace: Trace, diagnosis: Diagnosis) -> None:
+        summary = summarise(self._summary, problem, trace, diagnosis)
+        points = dashboards.chartable(trace) if summary.verdict == "diverged" else len(trace)
+        self._chart(trace, points)
+        self._events.write(dashboards.histograms(problem, trace, points))
+        self._events.write(dashboards.conclusions(problem, summary, *trace.steps[[0, points - 1]].tolist()))
+        numbers = self._graph.numbers(self._task, trace) if self._graph else {}
+        self._events.snapshot(replace(self._snapshot(summary, trace), numbers=numbers))
+        self._announce(summary)
+
+    def _write_live(self) -> None:
+        now, trace = time.monotonic(), self.tracker.trace(final=False)
+        summary = summarise(self._summary, self._problem, trace, diagnose(self._problem, trace, "running"))
+        self._announce(summary)
+        self._chart(trace, dashboards.chartable(trace))
+        if now > self._next_snapshot and len(trace) > 1:  # they are large, so ever more rarely
+            self._events.snapshot(self._snapshot(summary, trace))
+            self._next_snapshot = now + (now - self._began)
+        self._next_write = time.monotonic() + max(LIVE_SECONDS, (now - self._began) / 20)
+
+    def _chart(self, trace: Trace, points: int) -> None:
+        self._events.write(dashboards.curves(self._problem, trace, slice(self._charted, points)))
+        self._charted = max(points, self._charted)
+
+    def _snapshot(self, summary: Summary, trace: Trace) -> Snapshot:
+        diagram = self._graph.legible.diagram if self._graph else None
+        return Snapshot(summary, diagram, {}, self._task.note, arrays_of(self._problem, trace))
+
+    def _announce(self, summary: Summary) -> None:
+        self._events.summary(summary)
+        store.save(self.path, summary)
+
+
+@contextmanager
+def open_journal(
+    logdir: Path, stem: str, problem: Problem, task: Task, tracker: Tracker
+) -> Iterator[Journal]:
+    with store.new_run(logdir, stem) as path, closing(EventWriter(path)) as events:
+        yield Journal(path, events, problem, task, tracker)

@@ -1,0 +1,70 @@
+"""Read a run's event file back, without TensorFlow."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.config_pb2 import RunMetadata
+from tensorboard.compat.proto.event_pb2 import Event
+
+from linreg_tb.errors import InputError
+from linreg_tb.runs.snapshot import SNAPSHOT_TAG, Snapshot
+from linreg_tb.runs.store import event_files
+
+RAW_TAG = "raw"
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    return Snapshot.from_bytes(_last(path, SNAPSHOT_TAG))
+
+
+def read_graph(path: Path, raw: bool) -> bytes:
+    """A serialized GraphDef."""
+    if raw:
+        return bytes(
+            RunMetadata.FromString(_last(path, RAW_TAG))
+            .function_graphs[0]
+            .pre_optimization_graph.SerializeToString()
+        )
+    for event in _events(path):
+        if event.graph_def:
+            return bytes(event.graph_def)
+    raise _cut_short(path)
+
+
+def _last(path: Path, tag: str) -> bytes:
+    blobs = [
+        value.tensor.string_val[0]
+        for event in _events(path)
+        for value in event.summary.value
+        if value.tag == tag
+    ]
+    if not blobs:
+        raise _cut_short(path)
+    return bytes(blobs[-1])
+
+
+def _cut_short(path: Path) -> InputError:
+    return InputError(
+        f"The event file of run {path.name!r} is cut short or damaged, so this cannot be read from it."
+    )
+
+
+def _events(path: Path) -> Iterator[Any]:
+    """Each record is a length, its checksum, an Event and its checksum.
+
+    TensorBoard's own reader would work out those checksums in Python, at a second a megabyte.
+    """
+    for file in event_files(path):
+        data, start = memoryview(file.read_bytes()), 0
+        while start + 12 <= len(data):
+            end = start + 12 + struct.unpack_from("<Q", data, start)[0]
+            if end + 4 > len(data):
+                break
+            try:
+                yield Event.FromString(data[start + 12 : end])
+            except DecodeError:
+                break
+            start = end + 4

@@ -1,0 +1,51 @@
+"""A SavedModel that predicts from a table's own columns, with the run's encoding inside it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from linreg_tb.backend import tf
+from linreg_tb.dataset import Encoding, Feature
+from linreg_tb.errors import InputError
+
+
+def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Path) -> None:
+    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists()):
+        raise InputError(f"{path} holds something other than a SavedModel. Choose another name.")
+    model = tf.Module()
+    model.w = tf.Variable(parameters[:-1], dtype=tf.float64, name="w")
+    model.b = tf.Variable(parameters[-1], dtype=tf.float64, name="b")
+
+    def predict(X: tf.Tensor | Mapping[str, tf.Tensor]) -> tf.Tensor:
+        if not isinstance(X, Mapping):
+            X = dict(zip(encoding.columns, tf.unstack(tf.cast(X, tf.float64), axis=1), strict=True))
+        for column, levels in encoding.levels.items():
+            known = tf.reduce_any(X[column][:, None] == tf.constant(levels), axis=1)
+            tf.debugging.Assert(tf.reduce_all(known), [f"Unseen level of {column}:", X[column][~known]])
+        features = tf.stack([_encoded(feature, X[feature.column]) for feature in encoding.features], axis=1)
+        prediction = tf.linalg.matvec(features, model.w) + model.b
+        return tf.exp(prediction) if encoding.target.log else prediction
+
+    # A signature's inputs need plain names; the model itself is called with the columns' own.
+    plain = [re.sub(r"\W", "_", column, flags=re.ASCII) for column in encoding.columns]
+    if len(set(plain)) < len(plain) or not all(name[:1].isalpha() for name in plain):
+        plain = [f"col{number}" for number in range(1, len(plain) + 1)]
+    columns = {
+        column: tf.TensorSpec((None,), tf.string if column in encoding.levels else tf.float64, name)
+        for column, name in zip(encoding.columns, plain, strict=True)
+    }
+    model.__call__ = tf.function(predict, autograph=False)
+    signature = model.__call__.get_concrete_function(columns)
+    if not encoding.levels:
+        for dtype in (tf.float32, tf.float64):
+            signature = model.__call__.get_concrete_function(tf.TensorSpec((None, len(columns)), dtype, "X"))
+    try:
+        tf.saved_model.save(model, str(path), signatures=signature)
+    except tf.errors.OpError as error:
+        raise OSError(f"Cannot write to {path}: {error.message}") from error
+
+
+def _encoded(feature: Feature, values: tf.Tensor) -> tf.Tensor:
+    if feature.level is not None:
+        return tf.cast(values == feature.level, tf.float64)
+    return (tf.math.log(values) if feature.log else values) ** feature.power

@@ -1,0 +1,134 @@
+"""Run directories: make, find and remove them."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from linreg_tb.errors import InputError, unknown
+from linreg_tb.runs.summary import Summary
+
+SUMMARY = "run.json"
+DRAFT = "run.json.part"
+LOCK = "run.lock"
+EVENTS_SUFFIX = ".linreg"
+_EPOCH = 1_767_225_600  # 2026-01-01
+
+
+def check_name(name: str | None) -> None:
+    if name is not None and not re.fullmatch(r"\w[\w.=+ -]{0,99}", name):
+        raise InputError(
+            f"The name {name!r} cannot name a folder. Start with a letter or a digit, "
+            "and go on with those, spaces and . = + - _ (100 at the most)."
+        )
+
+
+def slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text)[:24].strip("-") or "run"
+
+
+@contextmanager
+def new_run(logdir: Path, stem: str) -> Iterator[Path]:
+    """A new directory, locked while this process writes to it.
+
+    Its name ends in the time, in tenths of a second and base 36. So it never comes back, even after
+    the whole log directory is deleted: a TensorBoard that is still up would tangle the two runs.
+    """
+    from filelock import FileLock  # slow to import, and few commands need it
+
+    check_name(stem)
+    logdir.mkdir(parents=True, exist_ok=True)
+    for tick in count(int((time.time() - _EPOCH) * 10)):
+        path = logdir / f"{stem}-{np.base_repr(abs(tick), 36).lower()}"
+        with suppress(FileExistsError):
+            path.mkdir()
+            break
+    try:
+        with FileLock(path / LOCK):
+            yield path
+    finally:
+        with suppress(OSError):
+            (path / LOCK).unlink(missing_ok=True)
+            path.rmdir()  # only if nothing could be written
+
+
+def save(path: Path, summary: Summary) -> None:
+    try:
+        (path / DRAFT).write_text(summary.to_json(), encoding="utf-8")
+        (path / DRAFT).replace(path / SUMMARY)
+    finally:
+        (path / DRAFT).unlink(missing_ok=True)
+
+
+def read(path: Path) -> Summary:
+    try:
+        summary = Summary.from_json((path / SUMMARY).read_bytes())
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path / SUMMARY} is damaged: {error}.") from error
+    killed = summary.verdict == "running" and not is_being_written(path)
+    return replace(summary, run=path.name, verdict="interrupted" if killed else summary.verdict)
+
+
+def is_being_written(path: Path) -> bool:
+    """The system releases a lock however its process ends."""
+    if not (path / LOCK).exists():
+        return False
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(path / LOCK, timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
+
+
+def event_files(path: Path) -> list[Path]:
+    return sorted(path.glob(f"events.out.tfevents.*{EVENTS_SUFFIX}"))
+
+
+def run_paths(logdir: Path) -> list[Path]:
+    """The kit's runs, whole or damaged, oldest first. Other programs' logs are none of its business."""
+    paths = [path.parent for path in logdir.glob(f"*/{SUMMARY}") if event_files(path.parent)]
+    return sorted(paths, key=lambda path: (_created(path), path.name))
+
+
+def find(logdir: Path, run: str) -> Path:
+    """By its name, by the start of its name, as `latest`, or by its path."""
+    if run and (path := logdir / run) and (path / SUMMARY).is_file() and event_files(path):
+        return path
+    if Path(run).name != run and (Path(run) / SUMMARY).is_file():
+        return Path(run)
+    paths = run_paths(logdir)
+    if not paths:
+        raise InputError(f"There are no runs in {logdir}. Make some with: linreg-tb run")
+    matches = paths[-1:] if run == "latest" else [path for path in paths if run and path.name.startswith(run)]
+    if not matches:
+        raise unknown("run", run, (path.name for path in paths))
+    if len(matches) > 1:
+        names = ", ".join(path.name for path in matches[-5:])
+        raise InputError(f"{run!r} is the start of {len(matches)} runs' names. The newest: {names}.")
+    return matches[0]
+
+
+def remove(path: Path) -> None:
+    """Deletes what the kit wrote. Anything else that was put in the directory stays."""
+    if is_being_written(path):
+        raise InputError(f"Run {path.name!r} is still training. Stop it first.")
+    for file in [*event_files(path), path / LOCK, path / DRAFT, path / SUMMARY]:
+        file.unlink(missing_ok=True)
+    with suppress(OSError):
+        path.rmdir()
+
+
+def _created(path: Path) -> float:
+    try:
+        return read(path).created
+    except InputError:
+        return (path / SUMMARY).stat().st_mtime

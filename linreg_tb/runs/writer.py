@@ -1,0 +1,68 @@
+"""The one place that writes event files."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto import config_pb2, summary_pb2
+
+from linreg_tb.backend import tf
+from linreg_tb.runs import protos
+from linreg_tb.runs.reader import RAW_TAG
+from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
+from linreg_tb.runs.store import EVENTS_SUFFIX
+from linreg_tb.runs.summary import Summary
+
+
+class EventWriter:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._plain_errors():
+            self._writer = tf.summary.create_file_writer(
+                str(path), max_queue=10_000, filename_suffix=EVENTS_SUFFIX
+            )
+
+    def write(self, summaries: Iterable[tuple[int, Any]]) -> None:
+        """Ready-made protos, one for each step: `tf.summary.scalar` would take 450 µs for every value."""
+        with self._recording():
+            for step, summary in summaries:
+                tf.summary.experimental.write_raw_pb(summary.SerializeToString(), step=step)
+
+    def graphs(self, display: bytes, raw: bytes) -> None:
+        with self._recording():
+            tf.summary.graph(tf.compat.v1.GraphDef.FromString(display))
+        metadata = config_pb2.RunMetadata()
+        metadata.function_graphs.add().pre_optimization_graph.ParseFromString(raw)
+        blob = metadata.SerializeToString()
+        self.write([(0, protos.strings(RAW_TAG, "graph_run_metadata_graph", blob, content=b"1"))])
+
+    def snapshot(self, snapshot: Snapshot) -> None:
+        self._blob(SNAPSHOT_TAG, snapshot.to_bytes(), snapshot.summary.steps)
+
+    def summary(self, summary: Summary) -> None:
+        self._blob(SUMMARY_TAG, summary.to_json().encode(), summary.steps)
+
+    def close(self) -> None:
+        with self._plain_errors():
+            self._writer.close()
+
+    def _blob(self, tag: str, blob: bytes, step: int) -> None:
+        summary = protos.strings(tag, PLUGIN, blob)
+        summary.value[0].metadata.data_class = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
+        summary.value[0].tensor.tensor_shape.dim.add(size=1)
+        self.write([(step, summary)])
+
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        # The user's code may have switched summaries off, for its own logs.
+        with self._plain_errors(), self._writer.as_default(), tf.summary.record_if(True):
+            yield
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.OpError as error:
+            cause = error.message.split("\n")[0].rpartition("; ")[2].split(" [Op:")[0]
+            raise OSError(f"Cannot write to {self._path}: {cause}") from error

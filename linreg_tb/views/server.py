@@ -1,0 +1,48 @@
+"""TensorBoard as `board` starts it: on loopback, without TensorFlow, and with the Regression tab first.
+
+It prints its address, and serves until its standard input closes: so it ends with its parent, however that ends.
+"""
+
+import os
+import signal
+import sys
+import threading
+from types import ModuleType
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if sys.platform != "win32":
+        import resource
+
+        # The loader keeps each run's file open, and macOS starts out allowing 256.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, 10_000 if hard < 0 else min(hard, 10_000)), hard)
+        )
+
+    # With this module present, TensorBoard does not import TensorFlow: the same tabs, in a fifth of the time.
+    sys.modules["tensorboard.compat.notf"] = ModuleType("notf")
+    from tensorboard import default, program
+
+    from linreg_tb.views.plugin import RegressionPlugin
+
+    others = [plugin for plugin in default.get_plugins() if plugin is not RegressionPlugin]
+    tensorboard = program.TensorBoard(plugins=[others[0], RegressionPlugin, *others[1:]])
+    tensorboard.configure(["tensorboard", "--host=127.0.0.1", "--reload_interval=1", *sys.argv[1:]])
+    try:
+        print(tensorboard.launch(), flush=True)
+    except program.TensorBoardServerException as error:
+        print(f"{error.msg}. Choose another --port, or give none.", file=sys.stderr, flush=True)
+        os._exit(1)
+    threading.Event().wait()
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
