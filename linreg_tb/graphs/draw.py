@@ -45,14 +45,12 @@ def render(diagram: Diagram, format: str, numbers: Numbers | None = None, captio
     key = "▸ value, computed forwards      ◂ gradient of the loss, computed backwards" if numbers else ""
     tables = {}
     for index, box in enumerate(diagram.boxes):
-        tables[index] = _table(
-            box, [(line, _escaped(line.text), ems(line.text)) for line in box_lines(diagram, box, numbers)]
-        )
+        rows = [(line, _escaped(line.text), ems(line.text)) for line in box_lines(diagram, box, numbers)]
+        tables[index] = _table(box, rows, with_shape=bool(numbers))  # tall boxes leave no room on the wires
     footer = "<br/>".join(_escaped(each) for each in (caption, key) if each)
-    settings = f"nodesep=0.3 ranksep=0.3 pad=0.2 fontsize={_TITLE}" + (
-        f" label=<<br/>{footer}>" if footer else ""
-    )
-    return _drawn(_dot(diagram, tables, settings, wire_shapes=True), format)
+    label = f"<<br/>{footer}<br/> >" if footer else '""'
+    settings = f"nodesep=0.3 ranksep=0.45 pad=0.2 fontsize={_TITLE} label={label}"
+    return _drawn(_dot(diagram, tables, settings, wire_shapes=not numbers), format)
 
 
 def template(diagram: Diagram, all_numbers: Sequence[Numbers]) -> tuple[str, list[dict[str, str]]]:
@@ -146,14 +144,14 @@ def _dot(diagram: Diagram, tables: dict[int, str], settings: str, *, wire_shapes
             look = f'style=dashed color="{COLOURS["gradient"]}" penwidth=2 weight=4'
         elif target in ("forward", "loss"):  # the spine of the picture, so keep it straight
             look = f'color="{COLOURS["value"]}" penwidth=2 weight=4'
+            look += f" label=< {_escaped(wire.shape)} >" if wire_shapes and wire.shape else ""
         else:
             look = f'color="{COLOURS["wire"]}"'
-        label = f" label=< {_escaped(wire.shape)} >" if wire_shapes and wire.shape else ""
-        dot.append(f"{wire.source} -> {wire.target} [{look}{label}]")
+        dot.append(f"{wire.source} -> {wire.target} [{look}]")
     return "\n".join([*dot, "}\n"])
 
 
-def _table(box: Box, rows: list[tuple[Line, str, float]], *, with_shape: bool = False) -> str:
+def _table(box: Box, rows: list[tuple[Line, str, float]], *, with_shape: bool) -> str:
     """A box's label. Each row is a line, the markup for its text, and the room to keep for that in ems."""
     title = f'<font point-size="{_TITLE}" color="{COLOURS["ink"]}"><b>{_escaped(box.label)}</b></font>'
     if with_shape and box.shape not in ("", "scalar"):
