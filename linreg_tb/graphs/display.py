@@ -17,6 +17,7 @@ _LARGEST_ATTRIBUTE = 1024  # bytes
 _LOOK_ALIKES = str.maketrans({"/": "∕", ":": "꞉", "^": "ˆ"})
 _SHORTENINGS = [
     (r", ", ","),
+    (r"∂L/∂\w+", "∇L"),
     (r"(?<=: ).*/", ""),
     (r" ([+−@]) ", r"\1"),
     (r"\bsum\(", "Σ("),

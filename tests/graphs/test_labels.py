@@ -183,6 +183,7 @@ def test_the_parts_of_a_split_are_told_apart():
 
 def test_labels_are_shortened_until_tensorboard_shows_them_whole():
     assert fitted("L = mean(r²)") == "L = mean(r²)"
+    assert fitted("w ← w − lr·∂L/∂w") == "w ← w − lr·∇L"
     assert fitted("P = 0.001·sum((Aw)²)") == "P = 0.001·Σ((Aw)²)"
     assert fitted("w ← w − f(momentum, lr, iteration, velocity)") == "update w"
     assert fitted("L = −mean(y·log(ŷ) + (1 − y)·log(1 − ŷ))", "L = loss(y, ŷ)") == "L = loss(y, ŷ)"
