@@ -26,11 +26,8 @@ _WRITTEN = re.compile(
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 # For each decimal mark, digits that are bare or grouped in threes (or in twos before that, as in India).
 _DIGITS = {
-    mark: re.compile(
-        rf"([0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{group} '’][0-9]{{3}})+|(?:,[0-9]{{2}})+,[0-9]{{3}}(?!,)))"
-        rf"(?:[{mark}]([0-9]*))?"
-    )
-    for mark, group in (".,", ",.")
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:(?:[, '’]\d{3})+|(?:,\d\d)+,\d{3}))(?:\.(\d*))?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,(\d*))?"),
 }
 _NOT_DIGIT = re.compile("[^0-9]")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

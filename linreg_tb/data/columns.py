@@ -3,7 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ SAMPLE_ROWS = 1_000
 class Numbers:
     values: Array  # NaN where the cell is missing or a word
     words: Mask | None = None  # the rows that hold something other than a number
-    doubt: str = ""  # why the values cannot be trusted
+    ambiguous: Mask | None = None  # the rows that the other decimal mark would change, if it is possible too
     note: str = ""
 
 
@@ -55,9 +55,8 @@ def holds_numbers(table: Table, name: str, na: Sequence[str]) -> bool:
 
 def holds_dates(text: Text) -> bool:
     some = sample(text)
-    return 2 * np.count_nonzero(np.array([cells.is_date(cell) for cell in some.values])[some.codes]) > len(
-        some
-    )
+    is_date = np.array([cells.is_date(cell) for cell in some.values])
+    return bool(is_date[some.codes].mean() > 0.5)
 
 
 def read_numbers(table: Table, name: str, na: Sequence[str]) -> Numbers:
@@ -68,23 +67,32 @@ def read_numbers(table: Table, name: str, na: Sequence[str]) -> Numbers:
     for mark in na:  # -200 also stands for -200.0
         with contextlib.suppress(ValueError):
             values = np.where(values == float(mark.replace(",", ".")), np.nan, values)
-    return Numbers(values, read.words, read.doubt, read.note)
+    return replace(read, values=values)
 
 
 def trusted(table: Table, name: str, read: Numbers) -> Array:
     """The values of a column that must hold nothing but finite numbers and gaps."""
     column = table.columns[name]
     if read.words is not None and isinstance(column, Text):
-        row = int(read.words.argmax())
-        others = int(read.words.sum()) - 1
+        row, total = int(read.words.argmax()), int(read.words.sum())
         word = quote(column.cell(row).strip())
         raise InputError(
             f"Column {name!r} has {word} on {table.place(row)}, which is not a number like the rest"
-            f"{f' (nor are {others:,} more cells)' if others else ''}. "
-            f"Mend it, or pass --na {word} if it means a missing value."
+            + (f" ({total:,} cells are not)" if total > 1 else "")
+            + f". Mend it, or pass --na {word} if it means a missing value"
+            + (
+                ", or --skip-rows if a title passed for the header."
+                if row < 2 and table.place_word == "line"
+                else "."
+            )
         )
-    if read.doubt:
-        raise InputError(f"Column {name!r} {read.doubt}")
+    if read.ambiguous is not None and isinstance(column, Text):
+        row = int(read.ambiguous.argmax())
+        raise InputError(
+            f"Column {name!r} has {quote(column.cell(row).strip())} on {table.place(row)}, and nothing shows "
+            "whether that mark is a decimal or separates thousands. "
+            "Save the table with no thousands separators, or with one more decimal place."
+        )
     if (infinite := np.isinf(read.values)).any():
         raise InputError(
             f"Column {name!r} is infinite on {table.first_place(infinite)}. "
@@ -109,7 +117,8 @@ def _parse(text: Text, table_marks: str, na: Sequence[str]) -> Numbers:
     unit = _commonest([number.unit for number in numbers if number])
     currency = _commonest([number.currency for number in numbers if number and number.currency])
     values = np.full(len(written), np.nan)
-    doubt = note = ""
+    ambiguous = np.zeros(len(written), dtype=bool)
+    note = ""
     for code, number in enumerate(numbers):
         if number is None or number.unit != unit or number.currency not in ("", currency):
             continue
@@ -117,15 +126,15 @@ def _parse(text: Text, table_marks: str, na: Sequence[str]) -> Numbers:
         if value is None:
             continue
         values[code] = value
-        if marks == ".," and number.with_point != number.with_comma:
-            doubt = doubt or (
-                f"has {quote(written[code])}, which could be {number.with_point:g} or {number.with_comma:g}. "
-                "Save it with no thousands separators, or with one more decimal place."
-            )
+        ambiguous[code] = marks == ".," and number.with_point != number.with_comma
         if not note and (unit or currency or ("." if marks == "," else ",") in written[code]):
             note = f"with {quote(written[code])} as {value:.15g}"
-    words = (np.isnan(values) & ~missing)[text.codes]
-    return Numbers(values[text.codes], words if words.any() else None, doubt, note)
+    words = np.isnan(values) & ~missing
+    return Numbers(values[text.codes], _rows_if_any(words, text), _rows_if_any(ambiguous, text), note)
+
+
+def _rows_if_any(marked_values: Mask, text: Text) -> Mask | None:
+    return marked_values[text.codes] if marked_values.any() else None
 
 
 def _commonest(items: list[str]) -> str:

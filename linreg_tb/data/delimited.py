@@ -1,138 +1,107 @@
-"""Split text into cells: find the separator, then read a block at a time, keeping each row's line number."""
+"""Split UTF-8 text into cells a block at a time, keeping each row's line number."""
 
-import _csv
 import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
-from typing import TextIO
+from typing import IO
 
 import polars as pl
 
-from linreg_tb.data.cells import is_number, is_word
 from linreg_tb.data.layout import Row
-from linreg_tb.data.page import HEAD_ROWS, Page, block_of, text_schema, with_places
+from linreg_tb.data.page import HEAD_ROWS, Page, block_of, column_keys, with_places
+from linreg_tb.data.separators import SPACES, find_separator, split
 from linreg_tb.errors import InputError
 
-BLOCK_CHARACTERS = 1 << 24
-SPACES, WIDE_GAPS = " ", "  "  # any run of white space; only runs of two or more, so that cells hold spaces
-SEPARATORS = ("\t", ";", "|", ",")  # the rarer a sign is inside a cell, the earlier
-_WIDE_GAP = re.compile(r"\s{2,}|\t")
-_COMMENT = re.compile(r"\s*(#(?![\w,;\t|])|#[a-z ]+$|//)", re.IGNORECASE)
+BLOCK_BYTES = 1 << 23
+_COMMENT = re.compile(r"\s*(#\s|##|//)")
 
 
-def read_page(stream: TextIO, skip_rows: int) -> Page:
+def read_page(stream: IO[bytes], skip_rows: int) -> Page:
     skipped = sum(1 for _ in islice(stream, skip_rows))
-    lines = list(islice(stream, HEAD_ROWS))
-    if lines and (declared := re.fullmatch(r'"?sep=([^"\n])"?\s*', lines[0])):  # Excel's own convention
+    lines = [line.decode().removeprefix("\ufeff") for line in islice(stream, HEAD_ROWS)]
+    if lines and (declared := re.fullmatch(r'"?sep=([^"\r\n])"?[\s,;]*', lines[0])):  # Excel's convention
         separator, lines[0] = declared[1], "\n"
     else:
         separator = find_separator([line for line in lines if line.strip() and not _COMMENT.match(line)])
-    head = list(_numbered_rows(lines, stream, separator, skipped + 1))
+    head, after_head = _split_by_line(lines, stream, separator, skipped + 1)
 
-    def rest(width: int) -> Iterator[pl.DataFrame]:
-        line = head[-1][1] + 1
-        while block := stream.read(BLOCK_CHARACTERS):
-            block += stream.readline()
-            if (regular := _split_regular(block, separator, width)) is not None:
-                yield with_places(regular, line)
-                line += regular.height
+    def rest(width: int, as_floats: bool) -> Iterator[pl.DataFrame]:
+        line = after_head
+        while block := stream.read(BLOCK_BYTES) + stream.readline():
+            frame = _split_floats(block, separator, width) if as_floats else None
+            if frame is None:
+                frame = _split_regular(block, separator, width)
+            if frame is None:
+                lines = [each.decode() for each in block.splitlines(keepends=True)]
+                rows, line = _split_by_line(lines, stream, separator, line)
+                yield block_of(rows, width)
             else:
-                rows = list(_numbered_rows(list(io.StringIO(block)), stream, separator, line))
-                yield block_of([(first, row) for first, _, row in rows], width)
-                line = rows[-1][1] + 1
+                yield with_places(frame, line)
+                line += frame.height
 
-    return Page([(first, row) for first, _, row in head], rest, "line", separator)
-
-
-def find_separator(lines: list[str]) -> str:
-    """The sign that splits most lines into equally many cells, with numbers among them."""
-    lines = lines[-60:]
-    rows = {sign: _evenly_split(lines, sign) for sign in (*SEPARATORS, SPACES, WIDE_GAPS)}
-    with_numbers = {sign: sum(any(map(is_number, row)) for row in rows[sign]) for sign in rows}
-    spaces = WIDE_GAPS if len(rows[WIDE_GAPS]) > len(rows[SPACES]) else SPACES
-    for sign in SEPARATORS:
-        if 2 * with_numbers[sign] > max(with_numbers.values()):
-            several_in_a_cell = sum(any(map(_is_several_numbers, row)) for row in rows[sign])
-            aligned = 2 * several_in_a_cell > len(rows[sign]) and len(rows[spaces]) >= len(rows[sign])
-            return spaces if aligned else sign
-    best = max(SEPARATORS, key=lambda sign: len(rows[sign]))
-    if with_numbers[spaces] and len(rows[spaces]) >= len(rows[best]):
-        return spaces
-    return best if rows[best] else ","
+    return Page(head, rest, "line", separator)
 
 
-def _evenly_split(lines: list[str], separator: str) -> list[Row]:
-    """The rows of the commonest width above one, if they are a fair share of the lines."""
-    try:
-        rows = [row for row in _reader(lines, separator) if len(row) > 1]
-    except csv.Error:
-        return []
-    width, number = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
-    return [row for row in rows if len(row) == width] if 4 * number > len(lines) else []
-
-
-def _is_several_numbers(cell: str) -> bool:
-    return is_word(cell) and all(map(is_number, cell.split()))
-
-
-def _reader(lines: Iterable[str], separator: str) -> "_csv.Reader":
-    if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    elif separator == WIDE_GAPS:
-        lines, separator = (_WIDE_GAP.sub("\t", line.strip()) for line in lines), "\t"
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _numbered_rows(
-    lines: list[str], more: TextIO, separator: str, start: int
-) -> Iterator[tuple[int, int, Row]]:
-    """Each row with its first and last line. A quoted cell may run on from `lines` into `more`."""
+def _split_by_line(
+    lines: list[str], more: IO[bytes], separator: str, start: int
+) -> tuple[list[tuple[int, Row]], int]:
+    """Each row with its line, and the next line's number. A quoted cell may run on into `more`."""
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        for line in chain(lines, more):
+        for line in chain(lines, map(bytes.decode, more)):
             is_comment = not taken and _COMMENT.match(line)
             taken.append(line)
-            yield line.replace('"', "'") if is_comment else line
+            yield line.replace('"', "") if is_comment else line
 
-    reader = _reader(feed(), separator)
+    rows = []
+    reader = split(feed(), separator)
     while reader.line_num < len(lines):
-        first = start + reader.line_num
+        line = start + reader.line_num
         taken.clear()
         try:
-            row = next(reader)
+            rows.append((line, next(reader)))
             if len(taken) > 1:  # a stray quote would swallow the rows below it without a word
-                list(csv.reader(taken, delimiter=separator[0], skipinitialspace=True, strict=True))
+                list(split(taken, separator, strict=True))
         except csv.Error:
             raise InputError(
-                f'A cell on line {first} is huge, or opens a quote (") that it never closes.'
+                f'A cell on line {line} is huge, or opens a quote (") and never ends it.'
             ) from None
-        yield first, start + reader.line_num - 1, row
+    return rows, start + reader.line_num
 
 
-def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
-    """polars splits many times faster than Python, but only a block of one full row a line is safe with it."""
-    quoted = '"' in block
-    if (
-        separator == WIDE_GAPS
-        or not separator.isascii()
-        or (quoted and (block.count('"') % 2 or f'{separator} "' in block))
-    ):
+def _split_floats(block: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    """The quickest way, for a block of bare numbers with no gap."""
+    if b'"' in block:
         return None
-    try:
-        frame = pl.read_csv(block.encode(), has_header=False, separator=separator, schema=text_schema(width))
-    except pl.exceptions.PolarsError:
+    frame = _split_fast(block, separator, dict.fromkeys(column_keys(width), pl.Float64))
+    return None if frame is None or any(column.has_nulls() for column in frame) else frame
+
+
+def _split_regular(block: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    """polars splits many times faster than Python, but is safe only with one full row on each line."""
+    sign, quoted = separator.encode(), b'"' in block
+    if quoted and (block.count(b'"') % 2 or sign + b' "' in block):
         return None
-    if separator == SPACES and ("\t" in block or any(column.has_nulls() for column in frame)):
+    frame = _split_fast(block, separator, dict.fromkeys(column_keys(width), pl.String))
+    if frame is None:
+        return None
+    if separator == SPACES and (b"\t" in block or any(column.has_nulls() for column in frame)):
         return None
     if quoted or frame[:, -1].has_nulls():  # polars hides line breaks in cells, and fills short rows
-        inside = frame.select(
-            pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True).sum())
-        ).item()
-        lines = block.count("\n") + (not block.endswith("\n"))
-        if frame.height != lines or block.count(separator) - inside != lines * (width - 1):
+        in_cells = pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True).sum())
+        between_cells = block.count(sign) - (frame.select(in_cells).item() if quoted else 0)
+        lines = block.count(b"\n") + (not block.endswith(b"\n"))
+        if frame.height != lines or between_cells != lines * (width - 1):
             return None
     return frame
+
+
+def _split_fast(block: bytes, separator: str, schema: Mapping[str, type[pl.DataType]]) -> pl.DataFrame | None:
+    if len(separator.encode()) > 1:
+        return None
+    try:
+        return pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None

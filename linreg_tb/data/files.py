@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -11,15 +12,20 @@ from typing import IO, cast
 import chardet
 import numpy as np
 import polars as pl
+from polars.selectors import matches, nested
 
 from linreg_tb import limits
 from linreg_tb.data import delimited, in_memory
+from linreg_tb.data.body import Body
 from linreg_tb.data.cells import NO_NUMBER
-from linreg_tb.data.page import PLACE, Body, Page
+from linreg_tb.data.page import PLACE, Page
 from linreg_tb.data.table import Column, Table, Text, check_size, fold, is_empty
 from linreg_tb.errors import InputError
 
 ENCODING_SAMPLE_BYTES = 1 << 22
+# A table of numbers has few letters to judge by, and among all encodings "Höhe" passes for Chinese.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -47,18 +53,17 @@ def read_file(
 
 @contextmanager
 def _text_page(content: Path | bytes, start: bytes, skip_rows: int) -> Iterator[Page]:
-    encoding = chardet.detect(
-        start, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=ENCODING_SAMPLE_BYTES
-    )["encoding"]
+    encoding = chardet.detect(start, include_encodings=ENCODINGS, max_bytes=ENCODING_SAMPLE_BYTES)["encoding"]
     if encoding is None:
-        raise InputError(
-            "The file is not a workbook, Parquet or text: it holds binary data, such as NUL bytes."
-        )
-    with io.TextIOWrapper(_open(content), "utf-8" if encoding == "ascii" else encoding) as text:
-        try:
-            yield delimited.read_page(text, skip_rows)
-        except UnicodeError:
-            raise InputError(f"Only the start of the file is {encoding} text. Save it as UTF-8.") from None
+        raise InputError("The file is not a workbook, Parquet or text: it holds NUL or other control bytes.")
+    # polars takes UTF-8 bytes with lines that end in \n, so most files need no decoding here.
+    ready = encoding.lower() in ("ascii", "utf-8", "utf-8-sig") and not re.search(rb"\r[^\n]", start)
+    try:
+        with _open(content) as stream:
+            utf8 = stream if ready else io.BytesIO(io.TextIOWrapper(stream, encoding).read().encode())
+            yield delimited.read_page(utf8, skip_rows)
+    except UnicodeError:
+        raise InputError(f"Only the start of the file is {encoding} text. Save it as UTF-8.") from None
 
 
 def _read_page(
@@ -87,7 +92,7 @@ def _read_parquet(content: Path | bytes, skip_rows: int) -> Table:
         lazy = pl.scan_parquet(content, glob=False).slice(skip_rows)
         check_size(lazy.select(pl.len()).collect().item(), 1)
         # pandas stores its index as a last column, which would pass for the target.
-        frame = lazy.select(pl.exclude(r"^__index_level_\d+__$", pl.List, pl.Array, pl.Struct)).collect()
+        frame = lazy.select(~(matches(r"^__index_level_\d+__$") | nested())).collect()
     except pl.exceptions.PolarsError as error:
         raise InputError(f"The Parquet file is damaged ({str(error).splitlines()[0]}).") from None
     return in_memory.read_object(frame)
@@ -103,15 +108,17 @@ def _gather(body: Body, na: Collection[str], text_columns: set[str]) -> Table | 
     # A bytearray grows in place, and each goes back to the system as soon as X has its column.
     floats = {key: bytearray() for key in keys if key not in texts}
     places, rows, complete = [], 0, True
-    for block in body.blocks():
-        numbers = _plain_numbers(block.select(*floats), body.decimal_marks, na)
+    for block in body.blocks(allow_floats=not texts):
+        numbers = _plain_numbers(block.select(list(floats)), body.decimal_marks, na)
         for key in [key for key in floats if key not in numbers]:
             complete &= not floats.pop(key)
             text_columns.add(fold(keys[key]))
             texts[key] = []
-        for key, values in zip(numbers.columns, numbers.to_numpy(order="fortran").T, strict=True):
-            floats[key] += values.data
+        for series in numbers:
+            for chunk in series.get_chunks():
+                floats[series.name] += chunk.to_numpy().data
         for key, pieces in texts.items():
+            complete &= block[key].dtype == pl.String
             pieces.append(block[key])
         places.append(block[PLACE].to_numpy().copy())
         rows += block.height
@@ -142,6 +149,8 @@ def _plain_numbers(block: pl.DataFrame, marks: str, na: Collection[str]) -> pl.D
             cells = cells.str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False)
 
+    if pl.String not in block.dtypes:
+        return block
     numbers = block.select(as_floats(pl.all()))
     if failed := [key for key in block.columns if numbers[key].null_count() > block[key].null_count()]:
         cells = pl.col(failed).str.strip_chars()

@@ -1,6 +1,6 @@
 """Make a Table from Python objects. Frames and tensors are known by what they can do, and never imported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linreg_tb.data.cells import decimal_marks
-from linreg_tb.data.table import Column, Table, Text, check_size, column_names
+from linreg_tb.data.table import Column, Table, Text, check_size, column_names, count
 from linreg_tb.errors import InputError
 
 
@@ -19,7 +19,13 @@ def read_object(source: Any, y: Any = None) -> Table:
     if isinstance(source, Sequence) and source and all(isinstance(row, Mapping) for row in source):
         source = {key: [row.get(key) for row in source] for key in source[0]}
     matrix, named = None, True
-    if isinstance(source, Mapping) or (hasattr(source, "iloc") and hasattr(source, "columns")):
+    if isinstance(source, Mapping):  # a single value stands for a whole column of it
+        rows = max(
+            (len(each) for each in source.values() if isinstance(each, Sized) and not is_single(each)),
+            default=1,
+        )
+        given = [(name, [each] * rows if is_single(each) else each) for name, each in source.items()]
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):  # pandas
         given = list(source.items())
     elif hasattr(source, "get_columns"):  # polars
         given = [(series.name, series) for series in source.get_columns()]
@@ -47,10 +53,14 @@ def read_object(source: Any, y: Any = None) -> Table:
     rows = len(columns[names[0]])
     for name, column in columns.items():
         if len(column) != rows:
-            raise InputError(f"{names[0]!r} has {rows:,} values, but {name!r} has {len(column):,}.")
+            raise InputError(f"{names[0]!r} has {count(rows, 'value')}, but {name!r} has {len(column):,}.")
     texts = [column for column in columns.values() if isinstance(column, Text)]
     marks = decimal_marks(cell for text in texts for cell in islice(text.values, 200))
     return Table("data", columns, range(1, rows + 1), "row", marks, named, matrix=matrix, notes=notes)
+
+
+def is_single(value: object) -> bool:
+    return value is None or np.isscalar(value) or getattr(value, "ndim", None) == 0
 
 
 def _series_name(values: Any) -> str:
@@ -62,14 +72,14 @@ def _series_name(values: Any) -> str:
 
 def _array(values: Any, name: str) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fiub":
-        return values.astype(np.float64).filled(np.nan)
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data)
     try:
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"The rows of {name} differ in length.") from None
     except (TypeError, NotImplementedError, RuntimeError) as error:
         raise InputError(f"Cannot read {name} as an array: {str(error).splitlines()[0]}") from None
-    strange = array.dtype.kind == "O" and array.ndim == 0 and not (values is None or np.isscalar(values))
+    strange = array.dtype.kind == "O" and array.ndim == 0 and not is_single(values)
     if strange or array.dtype.kind in "cV":
         kind = type(values).__name__ if strange else array.dtype.name
         raise InputError(

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from statistics import median_low
 
-from linreg_tb.data.cells import is_number, is_word, parse_number
+from linreg_tb.data.cells import is_date, is_number, is_word
 
 Row = list[str]
+SAMPLE_ROWS = 40
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%$€£]|°.?|[kcmµ]?(m[23²³]?|g|s|l|w|pa)|\w+/\w+"
@@ -33,64 +34,60 @@ def filled(row: Row) -> int:
 
 def find_layout(rows: list[Row]) -> Layout:
     """`rows` are the first rows of the page that hold anything."""
-    lower = rows[len(rows) // 2 :][:50]
-    usual = median_low(map(filled, lower))
+    lower = rows[1:][-SAMPLE_ROWS:] or rows
+    usual = median_low(map(filled, lower[len(lower) // 2 :]))
     numeric = [
         column
         for column in range(max(map(len, lower)))
-        if _mostly_numbers([cell for row in rows[1:][-50:] or rows for cell in row[column : column + 1]])
+        if _mostly_numbers([row[column] for row in lower if column < len(row)])
     ]
 
-    # Walk down to the first complete row of data. What is wide and has words over the numbers is a header.
-    wordy: list[int] = []
+    # Walk down to the first complete row of data, sorting rows by what they hold in the numeric columns.
+    only_words: list[int] = []
     mixed: list[int] = []
-    clean: list[int] = []
+    only_numbers: list[int] = []
     for position, row in enumerate(rows):
         cells = [row[column] for column in numeric if column < len(row)]
         words, numbers = any(map(is_word, cells)), any(map(is_number, cells))
-        wide = 2 * (filled(row) + (not row[0].strip())) > usual  # an index has no name
+        size = filled(row) + (not row[0].strip())  # an index has no name
+        wide = 2 * size > usual  # unlike a title
         if not numeric and wide:
             return Layout(position, position + 1, numeric)
         if numbers and not words:
-            clean.append(position)
-            if filled(row) >= usual:
+            only_numbers.append(position)
+            if size >= usual:
                 break
-        elif words and wide and not (clean and row[0].startswith("#")):
-            (mixed if numbers else wordy).append(position)
+        elif words and wide:
+            (mixed if numbers else only_words).append(position)
 
-    if wordy:
-        last = wordy[-1]
-        above = last - 1
-        if above in wordy and _is_below_header(rows[last], rows[above], rows[last + 1 :]):
-            is_data = _shares_text(rows[last], rows[last + 1 :])
-            return Layout(above, last if is_data else last + 1, numeric)
-        if not (mixed and mixed[-1] > last and filled(rows[mixed[-1]]) > filled(rows[last])):
-            return Layout(last, last + 1, numeric)
-    if mixed:
-        return Layout(mixed[-1], mixed[-1] + 1, numeric)
-    if clean and _numbers_are_names(rows[clean[-1]], rows[clean[-1] + 1 :][:50], numeric):
-        return Layout(clean[-1], clean[-1] + 1, numeric)
-    if clean and clean[0] and len(rows[clean[0] - 1]) == len(rows[clean[0]]) == filled(rows[clean[0] - 1]):
-        return Layout(clean[0] - 1, clean[0], numeric)  # names such as "Na", which also mean "missing"
-    return Layout(None, clean[0] if clean else 0, numeric)
+    # The header is the last row of words, unless a fuller row with some numbers for names follows it.
+    header = max(only_words[-1:] + mixed[-1:], key=lambda position: filled(rows[position]), default=None)
+    if header is not None:
+        if header - 1 in only_words and len(rows[header - 1]) == len(rows[header]):
+            above, row = rows[header - 1], rows[header]
+            if 2 * sum(1 for cell in row if _UNIT.fullmatch(cell.strip())) > filled(row) <= filled(above):
+                return Layout(header - 1, header + 1, numeric)
+            is_as_good = filled(above) >= filled(row) > 2 and len(set(above)) >= len(set(row))
+            if is_as_good or _shares_text(row, rows[header + 1 :]):  # then it is data, with a word in it
+                header -= 1
+        return Layout(header, header + 1, numeric)
+    if not only_numbers:
+        return Layout(None, 0, numeric)
+    first, complete = only_numbers[0], only_numbers[-1]
+    if _numbers_are_names(rows[complete], rows[complete + 1 :][:SAMPLE_ROWS], numeric):
+        return Layout(complete, complete + 1, numeric)
+    # A header too narrow for its rows must not pass for a title: it shows that they were split wrongly.
+    return Layout(first - 1 if first and filled(rows[first - 1]) > 1 else None, first, numeric)
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
     return sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))
 
 
-def _is_below_header(row: Row, above: Row, below: list[Row]) -> bool:
-    """Whether `above` is the header, and `row` only its units, or data with a word in it."""
-    units = sum(1 for cell in row if _UNIT.fullmatch(cell.strip()))
-    return filled(above) >= filled(row) and (
-        filled(above) > filled(row) or 2 * units > filled(row) or _shares_text(row, below)
-    )
-
-
 def _shares_text(row: Row, below: list[Row]) -> bool:
     return any(
         mine == theirs and is_word(mine)
-        for other in below[:50]
+        for other in below[:SAMPLE_ROWS]
         if other != row
         for mine, theirs in zip(row, other, strict=False)
     )
@@ -98,10 +95,9 @@ def _shares_text(row: Row, below: list[Row]) -> bool:
 
 def _numbers_are_names(row: Row, below: list[Row], numeric: list[int]) -> bool:
     """Years above values that are no years, or pandas' 0, 1, 2 above values that are not whole."""
-    names = [row[column].strip() for column in numeric if column < len(row) and row[column].strip()]
-    values = [
-        other[column].strip() for other in below for column in numeric[-len(names) :] if column < len(other)
-    ]
+    named = [column for column in numeric if column < len(row) and row[column].strip()]
+    names = [row[column].strip() for column in named]
+    values = [other[column].strip() for other in below for column in named if column < len(other)]
     if not values or len(set(names)) < len(names):
         return False
     if all(map(_is_year, names)):
@@ -114,15 +110,23 @@ def _is_year(cell: str) -> bool:
     return re.fullmatch(r"(18|19|20)\d\d", cell) is not None
 
 
-def footer_length(rows: list[Row], numeric: list[int]) -> int:
+def footer_length(rows: list[Row], ragged: list[bool], numeric: list[int]) -> int:
     """How many of the last rows are totals or remarks."""
     usual = median_low(map(filled, rows)) if rows else 0
-    for length, row in enumerate(reversed(rows)):
+    for length, (row, is_ragged) in enumerate(zip(reversed(rows), reversed(ragged), strict=True)):
         label = next((cell.strip() for cell in row if cell.strip()), "")
+        cells = [row[column] for column in numeric if column < len(row)]
         # "Total" or "Average" in several rows is a level of a category.
         is_total = _TOTAL.fullmatch(label) and sum(label in other for other in rows) <= 1
-        has_numbers = any(parse_number(row[column]) for column in numeric if column < len(row))
-        is_remark = numeric and not has_numbers and is_word(label) and not _shares_text(row, rows)
-        if not (is_total or (is_remark and (filled(row) == 1 or filled(row) < usual or ":" in label))):
+        # A name with nothing beside it is still a row of data.
+        out_of_place = is_ragged or ":" in label or (filled(row) < usual and any(map(is_word, cells)))
+        is_remark = (
+            cells
+            and out_of_place
+            and is_word(label)
+            and not is_date(label)
+            and not any(map(is_number, cells))
+        )
+        if not (is_total or is_remark):
             return length
     return 0

@@ -67,8 +67,9 @@ def load_dataset(
 def _strings(given: object) -> list[str]:
     if given is None:
         return []
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [str(each) for each in given] if several and isinstance(given, Iterable) else [str(given)]
+    return (
+        list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+    )
 
 
 def _conditions(where: Names | Mapping[str, object]) -> list[tuple[str, str]]:
@@ -139,6 +140,7 @@ def _choose_columns(
     name, y = choosing.choose_target(table, target, na)
     if name in asked:
         raise InputError(f"{name!r} cannot be both the target and a feature. Name another with --target.")
+    choosing.note_totals(table, y)
     if asked:
         columns = {each: choosing.read_feature(table, each, na) for each in asked}
     else:

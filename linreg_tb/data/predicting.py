@@ -11,62 +11,72 @@ import numpy as np
 from linreg_tb.data import formulas
 from linreg_tb.data.cells import parse_number
 from linreg_tb.data.columns import Category, read_category, read_numbers, trusted
+from linreg_tb.data.in_memory import is_single
 from linreg_tb.data.matrix import build_matrix
 from linreg_tb.data.sources import File, locate, read_table
-from linreg_tb.data.table import Column, Table, Text, column_names, count, fold, listing
+from linreg_tb.data.table import Column, Table, Text, column_names, count, find_column, fold, listing
 from linreg_tb.dataset import Array, Encoding
 from linreg_tb.errors import InputError, unknown
 
 
 def encode_values(encoding: Encoding, values: Sequence[str]) -> Array:
     """X for typed values: `10 20`, `1,2 3,4` or `1 2` in the order of the columns, or `age=30 smoker=yes`."""
-    needed = encoding.columns
     levels = {level for each in encoding.levels.values() for level in each}
-    typed: dict[str, list[str]] = {}
-    if any("=" in value and value not in levels for value in values):
-        names = Table("", dict.fromkeys(needed, np.empty(0)), range(0))
-        for pair in (pair for value in values for pair in re.split(r",(?=[^\d,][^,]*=)", value)):
-            name, equals, cell = pair.partition("=")
-            if not equals:
-                raise InputError(f"Write every value as COLUMN=VALUE, or none. {pair!r} has no column.")
-            typed.setdefault(names.find(name), []).append(cell)
+    groups = [[value] if value in levels else value.strip(",").split(",") for value in values]
+    if any("=" in cell and cell not in levels for group in groups for cell in group):
+        typed = _by_name(encoding.columns, values)
     else:
-        if len(needed) == 1 and not levels and (joined := [value for value in values if "," in value]):
-            raise InputError(
-                f"{joined[0]!r} could be one number or several, and the run needs one, {needed[0]!r}. "
-                "Put spaces between values, and write decimals with a point."
-            )
-        groups = [[value] if value in levels else value.strip(",").split(",") for value in values]
-        cells = [cell for group in groups for cell in group]
-        uneven = len(cells) > len(needed) and any(len(group) not in (1, len(needed)) for group in groups)
-        if not cells or len(cells) % len(needed) or uneven:
-            raise InputError(
-                f"Give {count(len(needed), 'value')} for each row, in the order {listing(needed, 20)}, "
-                "or COLUMN=VALUE pairs."
-            )
-        typed = {name: cells[position :: len(needed)] for position, name in enumerate(needed)}
-
+        typed = _by_position(encoding.columns, groups)
     for name, cells in typed.items():
         for cell in cells if name not in encoding.levels else ():
             if (number := parse_number(cell)) and number.unit not in ("", "%"):  # 5k is not 5
                 raise InputError(f"Give {name!r} as a plain number, not {cell!r}.")
-    table = read_table(typed)
-    X = _encode(encoding, table)
+    X = _encode(encoding, read_table(typed))
     if (gaps := np.isnan(X).any(axis=0)).any():
         raise InputError(f"The value for {encoding.features[gaps.argmax()].column!r} is missing.")
     return X
+
+
+def _by_name(needed: list[str], values: Sequence[str]) -> dict[str, list[str]]:
+    typed: dict[str, list[str]] = {}
+    for pair in (pair for value in values for pair in re.split(r",(?=[^\d,][^,]*=)", value)):
+        name, equals, cell = pair.partition("=")
+        if not equals:
+            raise InputError(f"Write every value as COLUMN=VALUE, or none. {pair!r} has no column.")
+        typed.setdefault(find_column(name, needed), []).append(cell)
+    return typed
+
+
+def _by_position(needed: list[str], groups: list[list[str]]) -> dict[str, list[str]]:
+    if len(needed) == 1 and (joined := [",".join(group) for group in groups if len(group) > 1]):
+        raise InputError(
+            f"{joined[0]!r} could be one number or several, and the run needs one, {needed[0]!r}. "
+            "Put spaces between values, and write decimals with a point."
+        )
+    cells = [cell for group in groups for cell in group]
+    uneven = len(cells) > len(needed) and any(len(group) not in (1, len(needed)) for group in groups)
+    if not cells or len(cells) % len(needed) or uneven:
+        raise InputError(
+            f"Give {count(len(needed), 'value')} for each row, in the order {listing(needed, 20)}, "
+            "or COLUMN=VALUE pairs."
+        )
+    return {name: cells[position :: len(needed)] for position, name in enumerate(needed)}
 
 
 def encode_table(encoding: Encoding, source: Any, *, sheet: str | None = None, skip_rows: int = 0) -> Array:
     """X for a file, frame, dict, array, list or scalar. A row that lacks a value stays, with NaN in it."""
     if isinstance(source, list | tuple | np.ndarray) and len(encoding.columns) > 1 and _is_flat(source):
         source = [list(source)]  # one row, as a model of several columns has no use for one column
-    table = read_table(source, na=encoding.na, sheet=sheet, skip_rows=skip_rows, as_text=encoding.levels)
+    # A level such as 01 must stay text, in a file with a header or without.
+    unnamed = [f"col{at}" for at, name in enumerate(encoding.columns, 1) if name in encoding.levels]
+    table = read_table(
+        source, na=encoding.na, sheet=sheet, skip_rows=skip_rows, as_text=[*encoding.levels, *unnamed]
+    )
     return _encode(encoding, table)
 
 
 def _is_flat(values: Any) -> bool:
-    return getattr(values, "ndim", 1) == 1 and all(value is None or np.isscalar(value) for value in values)
+    return getattr(values, "ndim", 1) == 1 and all(map(is_single, values))
 
 
 def _encode(encoding: Encoding, table: Table) -> Array:

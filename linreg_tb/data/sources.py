@@ -2,6 +2,7 @@
 
 import os
 import sys
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -72,7 +73,7 @@ def read_table(
 
         try:
             table = files.read_file(source.content, na, sheet, skip_rows, as_text)
-        except (OSError, EOFError) as error:
+        except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {source.label!r}: {error}.") from None
         return replace(table, name=Path(source.label.removesuffix(".gz")).stem)
     if sheet is not None or skip_rows:

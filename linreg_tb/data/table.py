@@ -1,7 +1,7 @@
 """A table in memory, wherever it came from: named columns, and the place of each row in its source."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -65,13 +65,7 @@ class Table:
         return self.place(int(rows.argmax()))
 
     def find(self, name: str) -> str:
-        """The column that the user means: letter case counts only where it tells two apart."""
-        if name in self.columns:
-            return name
-        alike = [each for each in self.columns if fold(each) == fold(name)]
-        if len(alike) != 1:
-            raise unknown("column", name, self.columns)
-        return alike[0]
+        return find_column(name, self.columns)
 
     def only(self, rows: Mask | slice) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
@@ -79,6 +73,16 @@ class Table:
         if isinstance(places, range):
             places = np.arange(places.start, places.stop)
         return replace(self, columns=columns, places=places[rows], matrix=None)
+
+
+def find_column(name: str, names: Collection[str]) -> str:
+    """The column that the user means: letter case counts only where it tells two apart."""
+    if name in names:
+        return name
+    alike = [each for each in names if fold(each) == fold(name)]
+    if len(alike) != 1:
+        raise unknown("column", name, names)
+    return alike[0]
 
 
 def is_empty(column: Column) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from linreg_tb.data.page import HEAD_ROWS, Page, text_schema, with_places
+from linreg_tb.data.page import HEAD_ROWS, Page, column_keys, with_places
 from linreg_tb.errors import InputError, unknown
 
 
@@ -26,7 +26,7 @@ def read_sheet(content: Path | bytes, sheet: str | None, skip_rows: int) -> tupl
         ) from None
     head = [[cell or "" for cell in row] for row in cells.head(HEAD_ROWS).iter_rows()]
     rest = with_places(cells.slice(HEAD_ROWS), skip_rows + HEAD_ROWS + 1)
-    page = Page(list(enumerate(head, skip_rows + 1)), lambda _: iter([rest]), "row")
+    page = Page(list(enumerate(head, skip_rows + 1)), lambda *_: iter([rest]), "row")
     chose = sheet is None and len(book.sheet_names) > 1
     return page, [f"Read the sheet {name!r}, of {len(book.sheet_names)}; --sheet picks another."] * chose
 
@@ -39,4 +39,4 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
     for text, number in zip(texts, numbers, strict=True):
         rounded = text.cast(pl.Float64, strict=False) != number
         columns.append(number.cast(pl.String).zip_with(rounded.fill_null(False), text))
-    return pl.DataFrame(dict(zip(text_schema(len(columns)), columns, strict=True)))
+    return pl.DataFrame(dict(zip(column_keys(len(columns)), columns, strict=True)))
