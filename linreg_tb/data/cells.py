@@ -23,6 +23,7 @@ _WRITTEN = re.compile(
     (?P<after>[-)]?)""",
     re.VERBOSE,
 )
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")  # most cells, told ten times faster
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 # For each decimal mark, digits that are bare or grouped in threes (or in twos before that, as in India).
 _DIGITS = {
@@ -79,7 +80,7 @@ def parse_number(cell: str) -> Number | None:
 
 
 def is_number(cell: str) -> bool:
-    return parse_number(cell) is not None
+    return _PLAIN.fullmatch(cell) is not None or parse_number(cell) is not None
 
 
 def is_word(cell: str) -> bool:

@@ -167,6 +167,6 @@ def note_totals(table: Table, y: Array) -> None:
                 )
                 return
     with np.errstate(all="ignore"):
-        is_sum = np.isclose(y[-1], np.nansum(y[:-1]), rtol=1e-4, atol=0)
+        is_sum = np.isclose(y[-1], y[:-1].sum(where=~np.isnan(y[:-1])), rtol=1e-4, atol=0)
     if is_sum and np.count_nonzero(y) > 3:
         table.notes.append(f"Kept {table.place(len(y) - 1)}, whose target is the sum of all above. {advice}")

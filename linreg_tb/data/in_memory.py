@@ -14,7 +14,7 @@ from linreg_tb.errors import InputError
 
 def read_object(source: Any, y: Any = None) -> Table:
     """A frame, a dict of columns, a list of dicts, or an array. `y` becomes the last column."""
-    if hasattr(source, "collect"):  # a lazy frame
+    if hasattr(type(source), "collect"):  # a lazy frame; a pandas frame has its columns as attributes
         source = source.collect()
     if isinstance(source, Sequence) and source and all(isinstance(row, Mapping) for row in source):
         source = {key: [row.get(key) for row in source] for key in source[0]}
@@ -95,7 +95,9 @@ def _column(values: Any, name: str) -> Column:
     array = array.reshape(-1)
     if array.dtype.kind in "fiub":
         return array.astype(np.float64, copy=False)
-    if array.dtype.kind in "mM":
+    if array.dtype.kind == "m":
+        return np.asarray(array / np.timedelta64(1, "s"))
+    if array.dtype.kind == "M":
         array = array.astype(str)
     return Text.of(map(_cell, array.tolist()))
 

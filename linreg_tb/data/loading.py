@@ -159,7 +159,7 @@ def _drop_incomplete(table: Table, columns: Columns) -> Table:
         return table
     worst_first = listing(sorted(gaps, key=lambda name: -gaps[name]))
     if incomplete.all():
-        raise InputError(f"Every row lacks a value in one of {worst_first}. Choose other columns.")
+        raise InputError(f"Every row lacks a value in {worst_first}. Choose other columns.")
     table.notes.append(
         f"Dropped {count(int(incomplete.sum()), 'row')} with a missing value in {worst_first} "
         f"(the first is {table.first_place(incomplete)})."

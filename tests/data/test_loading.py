@@ -160,6 +160,7 @@ class PandasFrame:
         (pl.DataFrame({"a": [1, 2, None], "b": [3, 5, 7]}).lazy(), None, ["a", "b"]),
         (pl.DataFrame({"b": [3, 5], "a": [1, 2]}), "b", ["a", "b"]),
         (PandasFrame({0: np.array([1, 2]), "y": np.array([0, 0])}), [3, 5], ["0", "y", "y_2"]),
+        (np.array([1000, 2000], "timedelta64[ms]"), [3, 5], ["x", "y"]),
         ([{"a": 1, "b": 3}, {"a": 2, "b": 5}], None, ["a", "b"]),
     ],
 )
