@@ -6,6 +6,10 @@ import os
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or TensorFlow reserves the whole GPU
+# Compile a loop as one kernel. By default XLA does so only for tiny data, and dispatches op by op otherwise.
+os.environ.setdefault(
+    "XLA_FLAGS", f"--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold={2**40}"
+)
 
 # The import makes a million objects and no garbage; looking for some takes a quarter of its time.
 _collecting = gc.isenabled()
@@ -16,4 +20,7 @@ finally:
     if _collecting:
         gc.enable()
 
-__all__ = ["tf"]
+# Steps out of a v1 graph or session, inside whose `with` block nothing would run at once.
+eagerly = tf.__internal__.eager_context.eager_mode
+
+__all__ = ["eagerly", "tf"]

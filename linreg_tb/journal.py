@@ -59,6 +59,7 @@ class Journal:
                     self._write_live()
         return self.carry_on() and self.tracker.going
 
+    @np.errstate(all="ignore")  # a run that diverges overflows, and is logged all the same
     def finish(self, problem: Problem, trace: Trace, diagnosis: Diagnosis) -> None:
         summary = summarise(self._summary, problem, trace, diagnosis)
         points = dashboards.chartable(trace) if summary.verdict == "diverged" else len(trace)
@@ -69,6 +70,7 @@ class Journal:
         self._events.snapshot(replace(self._snapshot(summary, trace), numbers=numbers))
         self._announce(summary)
 
+    @np.errstate(all="ignore")
     def _write_live(self) -> None:
         now, trace = time.monotonic(), self.tracker.trace(final=False)
         summary = summarise(self._summary, self._problem, trace, diagnose(self._problem, trace, "running"))

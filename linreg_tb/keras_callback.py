@@ -1,21 +1,23 @@
 """`record`, for `model.fit`."""
 
 import math
+import weakref
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
+
+import numpy as np
 
 from linreg_tb.errors import InputError
 from linreg_tb.recording import record
 from linreg_tb.results import Run
-from linreg_tb.settings import CHOICES, Options
+from linreg_tb.settings import CHOICES, LoopOptions
 from linreg_tb.variants.keras_parts import keras, weights_of
 
 
-class Callback(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
+class Callback(keras.callbacks.Callback):  # type: ignore[misc]
     """Logs each update of a model that is one Dense(1) layer. The rate and the optimiser are read from it."""
-
-    result: Run  # once `fit` has ended
 
     def __init__(
         self,
@@ -24,40 +26,47 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc,name-defined]
         *,
         logdir: str | Path = "logs",
         name: str = "my-model",
-        **options: Unpack[Options],
+        **options: Unpack[LoopOptions],
     ) -> None:
         super().__init__()
         self._X, self._y = X, y
-        self._options = {"logdir": logdir, "name": name, **options}
+        self._options: dict[str, Any] = {"logdir": logdir, "name": name, **options}
         self._open = ExitStack()
+        # Keras tells no callback when `fit` raises. The run is then closed at the next chance.
+        self._abandon = partial(self._open.__exit__, GeneratorExit, GeneratorExit(), None)
+        weakref.finalize(self, self._abandon)
+
+    @property
+    def result(self) -> Run:
+        """The run, once `fit` has ended."""
+        self._abandon()
+        return self._recorder.result
 
     def on_train_begin(self, logs: object = None) -> None:
-        self._open.close()
+        self._abandon()
         if not self.model.built:
-            self.model(keras.ops.reshape(self._X[:1], (1, -1)))
-        layer = _the_neuron(self.model)
-        rows, optimizer = len(self._y), self.model.optimizer
-        kind, momentum = (
-            type(optimizer).__name__.lower(),
-            getattr(optimizer, "momentum", 0) if type(optimizer).__name__ == "SGD" else 0,
-        )
+            self.model(np.zeros((1, np.size(self._X) // len(self._y))))
         read: dict[str, Any] = {
-            "lr": float(str(optimizer.learning_rate.numpy())),  # 0.01, not float32's 0.00999999978
-            "optimizer": "momentum" if momentum else kind if kind in CHOICES["optimizer"] else None,
-            "momentum": momentum or None,
-            "batch_size": math.ceil(rows / (self.params["steps"] or 1)),
-            "intercept": layer.use_bias,
+            "batch_size": math.ceil(len(self._y) / (self.params["steps"] or 1)),
+            "intercept": _the_neuron(self.model).use_bias,
+            **_optimizer_options(self.model.optimizer),
         }
-        self._recorder = self._open.enter_context(
-            record(self._X, self._y, start=weights_of(self.model), **read | self._options)
-        )
+        recording = record(self._X, self._y, start=weights_of(self.model), **read | self._options)
+        self._recorder = self._open.enter_context(recording)
 
     def on_train_batch_end(self, batch: int, logs: object = None) -> None:
         self._recorder.step(*weights_of(self.model))
 
     def on_train_end(self, logs: object = None) -> None:
         self._open.close()
-        self.result = self._recorder.result
+
+
+def _optimizer_options(optimizer: Any) -> dict[str, Any]:
+    kind = type(optimizer).__name__.lower()
+    lr = float(str(optimizer.learning_rate.numpy()))  # 0.01, not float32's 0.00999999978
+    if kind == "sgd" and optimizer.momentum:
+        return {"lr": lr, "momentum": optimizer.momentum}
+    return {"lr": lr, "optimizer": kind if kind in CHOICES["optimizer"] else None}
 
 
 def _the_neuron(model: Any) -> Any:

@@ -21,12 +21,12 @@ _PINNED = json.dumps([{"plugin": "scalars", "tag": "loss"}], separators=(",", ":
 
 
 class Board:
-    """A TensorBoard on this computer alone. It ends with `stop`, with its `with` block, or with this process."""
+    """A TensorBoard for this computer alone. It ends with `stop`, its `with` block, or this process."""
 
     def __init__(self, logdir: str | Path = "logs", port: int | None = None) -> None:
         """Returns at once, so that other work can go on while TensorBoard starts."""
         self._port, self._url = port, ""
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (open for as long as the child lives)
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
         command = [sys.executable, "-m", "linreg_tb.views.server", f"--logdir={Path(logdir).absolute()}"]
         self._process = subprocess.Popen(
             command + [f"--port={port}"] * (port is not None),
@@ -57,7 +57,8 @@ class Board:
             query["runFilter"] = "|".join(map(re.escape, names)).replace("\\-", "-")
         if names and tab == "linreg":
             view = {"run": names[0], **view}
-        return f"{self.url}?{urlencode(query, quote_via=quote)}#{'&'.join([tab, urlencode(view, quote_via=quote)]).rstrip('&')}"
+        place = f"{tab}&{urlencode(view, quote_via=quote, safe=',')}".rstrip("&")
+        return f"{self.url}?{urlencode(query, quote_via=quote)}#{place}"
 
     def wait_for(self, runs: Iterable[Any]) -> None:
         """Until TensorBoard has read these runs to their ends."""

@@ -8,16 +8,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from linreg_tb.backend import tf
+from linreg_tb.backend import eagerly, tf
 from linreg_tb.data.loading import load_dataset
-from linreg_tb.errors import InputError
+from linreg_tb.errors import InputError, unknown
 from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.interrupts import deferred_interrupt
 from linreg_tb.journal import Journal, open_journal
 from linreg_tb.limits import MAX_STEPS
 from linreg_tb.results import Run
 from linreg_tb.runs import store
-from linreg_tb.settings import Options, checked
+from linreg_tb.settings import LoopOptions, checked
 from linreg_tb.theory.mistakes import diagnose_loop
 from linreg_tb.theory.problem import Problem
 from linreg_tb.tracker import Tracker
@@ -48,7 +48,7 @@ class Recorder:
             replace(problem, settings=replace(problem.settings, batch_size=None, epochs=MAX_STEPS))
         )
         task = replace(task, note=f"{task.note} (the model and its loss, not the loop's own ops)")
-        with deferred_interrupt():
+        with deferred_interrupt(), eagerly():
             self.journal = self._files.enter_context(
                 open_journal(self._logdir, self._stem, problem, task, tracker)
             )
@@ -74,18 +74,16 @@ def record(
     start: tuple[Any, Any] | None = None,
     logdir: str | Path = "logs",
     name: str = "my-loop",
-    **options: Unpack[Options],
+    **options: Unpack[LoopOptions],
 ) -> Iterator[Recorder]:
     """Log a loop that trains ŷ = Xw + b. `start` is (w, b) before the first update, for step 0.
 
-    `options` describe the loop (`lr`, `batch_size`, `optimizer`, `loss`, `intercept`…), and change nothing in it.
+    `options` describe the loop to the diagnosis, and change nothing in it.
     """
     store.check_name(name)
+    for option in options.keys() - LoopOptions.__annotations__.keys():
+        raise unknown("option", option, LoopOptions.__annotations__)
     given = checked(options)
-    if chosen_here := given.keys() & {"scale", "test_fraction"}:
-        raise InputError(
-            f"`record` takes X and y just as the loop trains on them, so it has no {min(chosen_here)}."
-        )
     data = load_dataset(X, y)
     if data.dropped_rows:
         raise InputError(

@@ -94,7 +94,8 @@ class Run(Summary):
 
             return graph_file(self.path, "svg", None, raw=False).decode()
         page = html.escape(self._report())
-        return f'<iframe srcdoc="{page}" title="Regression" style="width: 100%; height: 760px; border: 0"></iframe>'
+        style = "width: 100%; height: 760px; border: 0"
+        return f'<iframe srcdoc="{page}" title="Regression" style="{style}"></iframe>'
 
     def _report(self) -> str:
         from linreg_tb.views.report import report_html

@@ -1,7 +1,7 @@
 """How to train: the options that a user may give, and the full settings that a run uses."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypedDict
@@ -9,8 +9,9 @@ from typing import Any, TypedDict
 from linreg_tb.errors import InputError, unknown
 from linreg_tb.limits import MAX_STEPS
 
+CLASSICS = ("keras", "module", "v1-batch", "v1-online")
 CHOICES = {
-    "variant": ("keras", "module", "v1-batch", "v1-online", "xla"),
+    "variant": (*CLASSICS, "xla"),
     "optimizer": ("sgd", "momentum", "adagrad", "rmsprop", "adam"),
     "loss": ("mse", "sse"),
     "scale": ("auto", "none", "standard", "whiten"),
@@ -19,7 +20,7 @@ CHOICES = {
 USES_MOMENTUM = ("momentum", "adam")
 
 # Each number's type, its test, and the words for what passes.
-_NUMBERS = {
+_NUMBERS: dict[str, tuple[type, Callable[[Any], bool], str]] = {
     "lr": (float, lambda value: 0 < value < math.inf, "a number above 0"),
     "l2": (float, lambda value: 0 <= value < math.inf, "a number, 0 or more"),
     "momentum": (float, lambda value: 0 <= value < 1, "at least 0 and below 1"),
@@ -30,20 +31,25 @@ _NUMBERS = {
 }
 
 
-class Options(TypedDict, total=False):
-    """What is left out, or None, comes from the tutorial or is chosen from the data."""
+class LoopOptions(TypedDict, total=False):
+    """These describe any descent, a user's own loop included."""
 
     lr: float | None
-    epochs: int | None
     batch_size: int | None
     optimizer: str | None
     momentum: float | None
     loss: str | None
     l2: float | None
+    intercept: bool | None
+
+
+class Options(LoopOptions, total=False):
+    """What is left out, or None, comes from the tutorial or is chosen from the data."""
+
+    epochs: int | None
     scale: str | None
     seed: int | None
     test_fraction: float | None
-    intercept: bool | None
     start: str | None
     shuffle: bool | None
 
@@ -81,6 +87,7 @@ class Settings:
     start: str = "zeros"
     shuffle: bool = True
     stop_at_optimum: bool = False  # when nobody asked for a number of epochs
+    gain: float = 1.0  # a user's own loop may descend a multiple of the loss: ½ of it, or n times it
 
     @property
     def adaptive(self) -> bool:

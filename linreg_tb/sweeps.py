@@ -1,8 +1,8 @@
 """One run for each combination of settings."""
 
 import math
-from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Iterable, Iterator, Sized
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ def sweep(
     if X is None:
         X, grid = TUTORIALS[grid[0]["variant"]].data, [tutorial_options(given) for given in grid]
     data = load_dataset(X, y, **table)
-    parts = lru_cache(maxsize=1)(partial(split, data))  # the rows are measured once, not once a run
+    parts = cache(partial(split, data))  # the rows are measured once, not once a run
 
     def problem(given: dict[str, Any]) -> Problem:
         fraction = given.get("test_fraction", 0)
@@ -50,9 +50,8 @@ def sweep(
     if len(grid) == 1 and training.get("lr") is None:
         grid = [{**grid[0], "lr": lr} for lr in _telling_rates(problem({"optimizer": "sgd", **grid[0]}))]
     stem = name or store.slug(variant or data.name)
-    return [
-        train(problem(given), logdir, label) for given, label in zip(grid, _labels(stem, grid), strict=True)
-    ]
+    problems = [problem(given) for given in grid]  # a bad one is refused before any is trained
+    return [train(each, logdir, label) for each, label in zip(problems, _labels(stem, grid), strict=True)]
 
 
 def ranked(runs: Iterable[Run]) -> list[Run]:
@@ -67,12 +66,12 @@ def ranked(runs: Iterable[Run]) -> list[Run]:
 
 
 def _grid(options: dict[str, Any]) -> list[dict[str, Any]]:
-    axes = {
-        option: list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    axes: dict[str, Any] = {
+        option: values if isinstance(values, Sized) and not isinstance(values, str) else [values]
         for option, values in options.items()
     }
     for option, values in axes.items():
-        if not values:
+        if not len(values):
             raise InputError(f"The list for {flag(option)} is empty.")
     if (count := math.prod(map(len, axes.values()))) > MAX_SWEEP_RUNS:
         raise InputError(

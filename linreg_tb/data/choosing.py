@@ -60,6 +60,19 @@ def _rows_with(table: Table, name: str, value: str) -> Mask:
     raise InputError(f"There is no row where {name!r} is {value!r}.")
 
 
+def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) -> list[str]:
+    """Take the named columns out of the table. Gives the features that are left of those asked for."""
+    dropped = list(dict.fromkeys(map(table.find, names)))
+    left = [name for name in features if table.find(name) not in dropped]
+    if features and not left:
+        raise InputError("--drop leaves none of the columns that --feature names.")
+    for name in dropped:
+        del table.columns[name]
+    if dropped:
+        table.notes.append(f"Left out {listing(dropped)}, as asked.")
+    return left
+
+
 def choose_target(table: Table, target: str | None, na: Sequence[str]) -> tuple[str, Array]:
     filled = (name for name in reversed(table.columns) if not is_empty(table.columns[name]))
     name = next(filled, None) if target is None else table.find(target)

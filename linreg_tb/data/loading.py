@@ -26,6 +26,7 @@ def load_dataset(
     *,
     target: str | None = None,
     features: Names = (),
+    drop: Names = (),
     where: Names | Mapping[str, object] = (),
     log: Names = (),
     poly: int = 1,
@@ -51,8 +52,10 @@ def load_dataset(
         raise InputError("The table has no rows of data.")
     if y is not None:
         target = list(table.columns)[-1]
-    if features or log or conditions or marks or poly > 1 or not (dataset := _as_given(table, target)):
+    as_it_is = not (features or drop or log or conditions or marks or poly > 1)
+    if not (as_it_is and (dataset := _as_given(table, target))):
         table = choosing.choose_rows(table, conditions)
+        features = choosing.drop_columns(table, _strings(drop), features)
         dataset = _encode(table, None if target is None else str(target), features, log, poly, marks)
 
     if made := synthetic_set(source):

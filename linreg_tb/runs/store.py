@@ -1,5 +1,6 @@
 """Run directories: make, find and remove them."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -95,19 +96,17 @@ def event_files(path: Path) -> list[Path]:
 
 def run_paths(logdir: Path) -> list[Path]:
     """The kit's runs, whole or damaged, oldest first. Other programs' logs are none of its business."""
-    paths = [path.parent for path in logdir.glob(f"*/{SUMMARY}") if event_files(path.parent)]
+    paths = filter(_is_run, logdir.glob("*/"))
     return sorted(paths, key=lambda path: (_created(path), path.name))
 
 
 def find(logdir: Path, run: str) -> Path:
     """By its name, by the start of its name, as `latest`, or by its path."""
-    if run and (path := logdir / run) and (path / SUMMARY).is_file() and event_files(path):
+    if _is_run(path := logdir / run if Path(run).name == run else Path(run)):
         return path
-    if Path(run).name != run and (Path(run) / SUMMARY).is_file():
-        return Path(run)
     paths = run_paths(logdir)
     if not paths:
-        raise InputError(f"There are no runs in {logdir}. Make some with: linreg-tb run")
+        raise InputError(none_yet(logdir))
     matches = paths[-1:] if run == "latest" else [path for path in paths if run and path.name.startswith(run)]
     if not matches:
         raise unknown("run", run, (path.name for path in paths))
@@ -115,6 +114,10 @@ def find(logdir: Path, run: str) -> Path:
         names = ", ".join(path.name for path in matches[-5:])
         raise InputError(f"{run!r} is the start of {len(matches)} runs' names. The newest: {names}.")
     return matches[0]
+
+
+def none_yet(logdir: Path) -> str:
+    return f"There are no runs in {logdir} yet. Make some with: linreg-tb run"
 
 
 def remove(path: Path) -> None:
@@ -125,6 +128,10 @@ def remove(path: Path) -> None:
         file.unlink(missing_ok=True)
     with suppress(OSError):
         path.rmdir()
+
+
+def _is_run(path: Path) -> bool:
+    return os.path.isfile(path / SUMMARY) and bool(event_files(path))  # noqa: PTH113 (never raises)
 
 
 def _created(path: Path) -> float:

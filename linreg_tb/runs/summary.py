@@ -10,6 +10,7 @@ import numpy as np
 
 from linreg_tb.dataset import Array, Encoding
 from linreg_tb.errors import InputError
+from linreg_tb.settings import Settings
 from linreg_tb.theory.diagnosis import Diagnosis
 from linreg_tb.theory.moments import Moments
 from linreg_tb.theory.problem import Problem
@@ -80,7 +81,8 @@ class Summary:
         limit = f" (stable below {number(self.lr_limit)})" * math.isfinite(self.lr_limit)
         return [
             *(
-                f"{part}, {rows:,} rows: MSE {number(of['mse'], 4)}, RMSE {number(of['rmse'], 4)}, R² {number(of['r2'], 4)}."
+                f"{part}, {rows:,} rows: MSE {number(of['mse'], 4)}, "
+                f"RMSE {number(of['rmse'], 4)}, R² {number(of['r2'], 4)}."
                 for part, rows, of in parts
                 if rows
             ),
@@ -96,7 +98,7 @@ class Summary:
         return json.dumps({"kit": KIT, "format": FORMAT, **self.to_dict()}, indent=1)
 
     @classmethod
-    def from_json(cls, text: str | bytes, **more: Any) -> Self:
+    def from_json(cls, text: str | bytes) -> Self:
         """Raises InputError for a newer format, and another ValueError for anything that is not a run."""
         try:
             stored = json.loads(text)
@@ -115,9 +117,11 @@ class Summary:
             stored["w"] = {name: _float(value) for name, value in stored["w"].items()}
             if stored["w"] and Encoding.from_json(stored["encoding"]).names != list(stored["w"]):
                 raise ValueError("its weights do not match its features")
-            return cls(**stored, **more)
+            summary = cls(**stored)
+            _ = summary.headline, summary.facts, Settings(**summary.settings)  # these read the nested parts
+            return summary
         except (AttributeError, KeyError, TypeError) as error:
-            raise ValueError(f"it lacks a proper {error}") from error
+            raise ValueError(f"a field is missing or wrong ({error})") from error
 
 
 @np.errstate(all="ignore")

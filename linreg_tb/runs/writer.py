@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorboard.compat.proto import config_pb2, summary_pb2
 
-from linreg_tb.backend import tf
+from linreg_tb.backend import eagerly, tf
 from linreg_tb.runs import protos
 from linreg_tb.runs.reader import RAW_TAG
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
@@ -18,7 +18,7 @@ from linreg_tb.runs.summary import Summary
 class EventWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
-        with self._plain_errors():
+        with self._file_access():
             self._writer = tf.summary.create_file_writer(
                 str(path), max_queue=10_000, filename_suffix=EVENTS_SUFFIX
             )
@@ -44,7 +44,7 @@ class EventWriter:
         self._blob(SUMMARY_TAG, summary.to_json().encode(), summary.steps)
 
     def close(self) -> None:
-        with self._plain_errors():
+        with self._file_access():
             self._writer.close()
 
     def _blob(self, tag: str, blob: bytes, step: int) -> None:
@@ -56,13 +56,14 @@ class EventWriter:
     @contextmanager
     def _recording(self) -> Iterator[None]:
         # The user's code may have switched summaries off, for its own logs.
-        with self._plain_errors(), self._writer.as_default(), tf.summary.record_if(True):
+        with self._file_access(), self._writer.as_default(), tf.summary.record_if(True):
             yield
 
     @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
+    def _file_access(self) -> Iterator[None]:
         try:
-            yield
+            with eagerly():
+                yield
         except tf.errors.OpError as error:
             cause = error.message.split("\n")[0].rpartition("; ")[2].split(" [Op:")[0]
             raise OSError(f"Cannot write to {self._path}: {cause}") from error

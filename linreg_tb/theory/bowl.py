@@ -16,7 +16,7 @@ class Bowl:
     """loss(θ) = ‖design·θ − target‖², where θ = (w…, b) are the parameters for the scaled features."""
 
     def __init__(self, moments: Moments, settings: Settings, scaling: Scaling | None = None) -> None:
-        self.moments = moments
+        self.moments, self._gain = moments, settings.gain
         self.weight = moments.rows if settings.loss == "sse" else 1  # a sum is n times a mean
         self.exact = LeastSquares(moments, settings.intercept, settings.l2 / self.weight)
         self.scaling = scaling or self.exact.scaling(settings.scale)
@@ -34,7 +34,7 @@ class Bowl:
         return np.asarray(np.sum((seen @ self.design.T - self.target) ** 2, axis=-1))
 
     def gradient(self, seen: Array) -> Array:
-        return 2 * (seen @ self.design.T - self.target) @ self.design
+        return np.asarray(2 * (seen @ self.design.T - self.target) @ self.design)
 
     def gap(self, seen: Array, floor: float = 0.01) -> Array:
         """The largest relative error among the coefficients, in the data's units."""
@@ -59,10 +59,10 @@ class Bowl:
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        """The Hessian's eigenvalues, largest first, and its eigenvectors as rows. Flat directions are left out."""
+        """The Hessian's eigenvalues, largest first, and eigenvectors as rows, without the flat ones."""
         _, sigma, axes = np.linalg.svd(self.design, full_matrices=False)
         curved = max(1, self.exact.rank + self.exact.intercept)
-        return np.maximum(2 * sigma[:curved] ** 2, 1e-100), axes[:curved]
+        return np.maximum(2 * self._gain * sigma[:curved] ** 2, 1e-100), axes[:curved]
 
     @property
     def steepest(self) -> float:
@@ -86,7 +86,7 @@ class Bowl:
 
     def excess(self, seen: Array) -> Array:
         """The loss above the least possible, without the rounding of a subtraction."""
-        return np.asarray(self.offset(seen) ** 2 @ self.spectrum[0] / 2)
+        return np.asarray(self.offset(seen) ** 2 @ self.spectrum[0] / (2 * self._gain))
 
     def forecast(self, start: Array, lr: float, momentum: float, steps: ArrayLike) -> Array:
         """Where full-batch descent from rest will be after each of these numbers of steps.
@@ -96,7 +96,8 @@ class Bowl:
         """
         curvatures, axes = self.spectrum
         left = np.array(steps, dtype=np.int64)[:, None]
-        a, b, c, d = 1 - lr * curvatures, -lr * momentum, curvatures, momentum
+        beta = np.full_like(curvatures, momentum)
+        a, b, c, d = 1 - lr * curvatures, -lr * beta, curvatures, beta
         offset = np.tile(self.offset(start), (len(left), 1))
         velocity = np.zeros_like(offset)
         with np.errstate(all="ignore"):

@@ -47,7 +47,8 @@ def _redundancy(problem: Problem) -> Iterator[str]:
     if constant := [feature for feature, varies in zip(features, exact.varies, strict=True) if not varies]:
         names = listed([feature.name for feature in constant])
         if not problem.settings.l2:
-            yield f"{names} never change{'s' * (len(constant) == 1)}, and can explain nothing; try {leave_out(constant)}"
+            verb = "changes" if len(constant) == 1 else "change"
+            yield f"{names} never {verb}, and can explain nothing; try {leave_out(constant)}"
     if exact.rank == exact.varies.sum():
         return
     if len(features) + exact.intercept > problem.rows:
@@ -107,7 +108,8 @@ def _curvature(problem: Problem) -> Iterator[str]:
         log_gain = 1 - float(moments.mse(LeastSquares(moments, exact.intercept).optimum)) / before
         if log_gain > 0.8 * gain:  # it is the simpler model
             gain, cure = log_gain, option("log", feature.column)
-    yield f"The residuals bend with {feature.name}, and a curve would remove {percent(gain)} of the loss; try {cure}"
+    bend = f"The residuals bend with {feature.name}"
+    yield f"{bend}, and a curve would remove {percent(gain)} of the loss; try {cure}"
 
 
 def _unexplained(columns: Array, basis: Array) -> Array:

@@ -29,7 +29,7 @@ class Diagnosis:
 
 @np.errstate(all="ignore")
 def diagnose(problem: Problem, trace: Trace, known: str | None = None) -> Diagnosis:
-    """`known` is a verdict that the path need not show: `running`, `interrupted`, or a blow-up's `diverged`."""
+    """`known` is a verdict that the path need not show: running, interrupted, or diverged by a blow-up."""
     settings, bowl = problem.settings, problem.bowl
     verdict = known or outlook.verdict_of(problem, trace)
     unfinished = verdict in ("running", "interrupted")
@@ -55,7 +55,7 @@ def _causes(
     limit = bowl.lr_limit(settings.momentum)
     plain: dict[str, Any] = {"optimizer": "sgd", "momentum": 0.0} if settings.adaptive else {}
     over_limit = not settings.adaptive and settings.lr >= limit and (left is None or verdict == "diverged")
-    rate = f"The rate {number(settings.lr)}"
+    rate = f"The rate {number(settings.lr)}" if settings.lr > 0 else "The rate"
 
     if verdict == "converged":
         pass
@@ -65,7 +65,7 @@ def _causes(
             cause = f"Each batch pulls its own way, which keeps {above} however long it runs"
             yield cause, remedy(problem, start, batch_size=problem.rows, **plain)
         else:
-            cause = f"{settings.optimizer} does not shorten its steps near the optimum, which keeps {above}"
+            cause = f"This optimiser does not shorten its steps near the optimum, which keeps {above}"
             yield cause, remedy(problem, start, **plain)
     elif over_limit:
         cause = f"{rate} is {number(settings.lr / limit, 3)} times the largest stable rate, {number(limit)}"

@@ -1,10 +1,12 @@
 """Read off a path what somebody's own loop really does, and name the classic mistakes."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linreg_tb.dataset import Array
+from linreg_tb.settings import Settings
 from linreg_tb.theory.bowl import Bowl
 from linreg_tb.theory.diagnosis import Diagnosis, diagnose
 from linreg_tb.theory.problem import Problem
@@ -29,23 +31,16 @@ def diagnose_loop(
     problem: Problem, trace: Trace, told_lr: bool, known: str | None
 ) -> tuple[Problem, Diagnosis]:
     """Also gives the problem with the settings that the path shows."""
-    settings, bowl = problem.settings, problem.bowl
+    bowl = problem.bowl
     # An (n, 1) against (n,) broadcast compares every prediction with every y: in effect, with their mean.
     flat = np.append(np.zeros(len(bowl.optimum) - 1), bowl.moments.mean[-1])
     rule = _fitted_rule(trace, bowl.gradient(trace.seen))
     broadcast = _fitted_rule(trace, bowl.gradient(trace.seen) - bowl.gradient(flat))
     flattened = _has_flattened(bowl, trace, flat) or (broadcast.misfit < min(EXACT, rule.misfit / 10))
 
-    gain = rule.rate / settings.lr if told_lr and rule.misfit < ROUGH else 1.0
-    if rule.misfit < EXACT:
-        # A loss of ½·mean(r²) halves the rate that the loop really uses, and a sum multiplies it.
-        lr = settings.lr if told_lr and abs(gain - 1) < 0.01 else rule.rate
-        momentum = round(rule.momentum, 3) + 0.0
-        optimizer = "momentum" if momentum else "sgd"
-        settings = replace(settings, lr=lr, momentum=momentum, optimizer=optimizer, batch_size=None)
-    elif not settings.adaptive and not (told_lr and settings.batch_size):
-        settings = replace(settings, optimizer="unknown")
-    problem = replace(problem, settings=settings)
+    settings = _as_shown(problem, trace, broadcast if flattened else rule, told_lr)
+    problem = replace(problem, settings=settings, bowl=Bowl(bowl.moments, settings))
+    gain = rule.rate / settings.lr if rule.misfit < ROUGH else 1.0
     diagnosis = diagnose(problem, trace, known)
     if diagnosis.verdict in ("converged", "interrupted"):
         return problem, diagnosis
@@ -64,6 +59,18 @@ def diagnose_loop(
         )
         return problem, replace(diagnosis, findings=(finding, *diagnosis.findings))
     return problem, diagnosis
+
+
+def _as_shown(problem: Problem, trace: Trace, rule: Rule, told_lr: bool) -> Settings:
+    told = problem.settings
+    lr = told.lr if told_lr else float(f"{rule.rate:.4g}") if rule.misfit < ROUGH else np.nan
+    told = replace(told, lr=lr, epochs=math.ceil(trace.steps[-1] / problem.batches_per_epoch) or 1)
+    if rule.misfit < EXACT:
+        momentum, gain = round(rule.momentum, 3) + 0.0, float(f"{rule.rate / lr:.3g}")
+        optimizer = "momentum" if momentum else "sgd"
+        return replace(told, optimizer=optimizer, momentum=momentum, batch_size=None, gain=gain)
+    as_told = told.adaptive or (told_lr and (told.batch_size or lr >= problem.bowl.lr_limit(told.momentum)))
+    return told if as_told else replace(told, optimizer="unknown")
 
 
 def _fitted_rule(trace: Trace, gradients: Array) -> Rule:

@@ -38,7 +38,7 @@ class Moments:
             block[len(R) :, 0] = 1
             np.subtract(X[rows], origin[:-1], out=block[len(R) :, 1:-1])
             np.subtract(y[rows], origin[-1], out=block[len(R) :, -1])
-            R = np.linalg.qr(block, mode="r")
+            R = np.asarray(np.linalg.qr(block, mode="r"))
         if not (np.abs(np.vstack([R[:, 1:] / np.sqrt(len(y)), origin])) < LARGEST).all():
             raise InputError(
                 f"The data hold numbers beyond {LARGEST:.0e}, too large to square. Use larger units."

@@ -41,7 +41,7 @@ def steps_left(problem: Problem, trace: Trace) -> int | None:
     if not now < before:
         return None
     return math.ceil(
-        (trace.steps[-1] - trace.steps[half]) * math.log(now / CONVERGED) / math.log(before / now)
+        int(trace.steps[-1] - trace.steps[half]) * math.log(now / CONVERGED) / math.log(before / now)
     )
 
 

@@ -46,8 +46,8 @@ def split(data: Dataset, test_fraction: float, seed: int) -> tuple[Part, Part | 
     held_out = round(rows * test_fraction)
     if not 1 <= held_out <= rows - 2:
         raise InputError(
-            f"--test-fraction {test_fraction:g} of {rows} rows leaves {held_out} to test and {rows - held_out} "
-            "to train. There must be at least 1 and 2."
+            f"--test-fraction {test_fraction:g} of {rows} rows leaves {held_out} to test and "
+            f"{rows - held_out} to train. There must be at least 1 and 2."
         )
     is_test = np.random.default_rng([seed, 1]).permutation(rows) < held_out
     return Part(data.X[~is_test], data.y[~is_test]), Part(data.X[is_test], data.y[is_test])

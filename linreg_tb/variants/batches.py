@@ -17,6 +17,7 @@ class Batches:
     def __init__(self, rows: int, features: int, settings: Settings) -> None:
         self.rows = rows
         self.size = min(settings.batch_size or rows, rows)
+        self.fixed_size = None if rows % self.size else self.size  # of every batch, for a graph's shapes
         self.per_epoch = settings.batches_per_epoch(rows)
         self.epochs = settings.epochs
         self.shuffled = settings.shuffle and self.per_epoch > 1

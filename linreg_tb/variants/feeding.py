@@ -13,6 +13,10 @@ def dataset_of(X: Array, y: Array, batches: Batches) -> tf.data.Dataset:
     )
     return (
         blocks.unbatch()
-        .flat_map(lambda epoch: tf.data.Dataset.from_tensor_slices(epoch).batch(batches.size))
+        .flat_map(
+            lambda epoch: tf.data.Dataset.from_tensor_slices(epoch).batch(
+                batches.size, bool(batches.fixed_size)
+            )
+        )
         .map(lambda rows: (tf.gather(all_X, rows), tf.gather(all_y, rows)))
     )

@@ -1,57 +1,65 @@
-"""The kit's settings in Keras's terms, in float64."""
+"""A task in Keras's terms."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from linreg_tb.backend import tf
 from linreg_tb.dataset import Array
-from linreg_tb.settings import Settings
 from linreg_tb.variants.maths import penalty, squared_error
-from linreg_tb.variants.task import Objective
+from linreg_tb.variants.task import Task
 
 keras = tf.keras
 
 
-def optimizer_for(settings: Settings) -> Any:
-    make = {
-        "sgd": keras.optimizers.SGD,
-        "momentum": partial(keras.optimizers.SGD, momentum=settings.momentum),
-        "adagrad": keras.optimizers.Adagrad,
-        "rmsprop": keras.optimizers.RMSprop,
-        "adam": partial(keras.optimizers.Adam, beta_1=settings.momentum),
-    }[settings.optimizer]
-    # An optimiser has no dtype of its own: it keeps its rate in Keras's default one.
+@contextmanager
+def in_float64() -> Iterator[None]:
+    """Keras keeps the rate, and adds up losses, in its default type, whatever the layers use."""
+    keras.config.dtype_policy()  # its first reader fixes it from that type, for all later models
     default = keras.config.floatx()
     keras.config.set_floatx("float64")
     try:
-        return make(learning_rate=settings.lr)
+        yield
     finally:
         keras.config.set_floatx(default)
 
 
-class SquaredError(keras.losses.Loss):  # type: ignore[misc,name-defined]
-    def __init__(self, objective: Objective) -> None:
-        super().__init__(reduction=None, dtype="float64")
-        self.objective = objective
+def optimizer(task: Task) -> Any:
+    beta = np.float64(task.settings.momentum)  # a plain float would pass through float32
+    make = {
+        "sgd": keras.optimizers.SGD,
+        "momentum": partial(keras.optimizers.SGD, momentum=beta),
+        "adagrad": keras.optimizers.Adagrad,
+        "rmsprop": keras.optimizers.RMSprop,
+        "adam": partial(keras.optimizers.Adam, beta_1=beta, beta_2=np.float64(0.999)),
+    }[task.settings.optimizer]
+    return make(learning_rate=task.settings.lr)
 
-    def call(self, y: tf.Tensor, prediction: tf.Tensor) -> tf.Tensor:
-        return squared_error(prediction, y, self.objective)
+
+def loss(task: Task) -> Any:
+    def summed(y: tf.Tensor, prediction: tf.Tensor) -> tf.Tensor:
+        return squared_error(prediction, y, task.objective)
+
+    return summed if task.objective.summed else "mse"
 
 
-def loss_for(objective: Objective) -> Any:
-    return SquaredError(objective) if objective.summed else keras.losses.MeanSquaredError(dtype="float64")
+def regularizer(task: Task) -> Any:
+    return partial(penalty, objective=task.objective) if task.objective.l2 else None
 
 
-def regularizer_for(objective: Objective) -> Any:
-    return partial(penalty, objective=objective) if objective.l2 else None
+def start(task: Task) -> list[Array]:
+    return [task.start_w[:, None], *[np.array([task.start_b])] * task.settings.intercept]
 
 
 def weights_of(model: Any) -> tuple[Array, float]:
-    kernel, *bias = model.trainable_weights
+    kernel, *bias = model.weights
     return kernel.numpy()[:, 0], bias[0].numpy()[0] if bias else 0.0
 
 
 def summary_of(model: Any) -> str:
     parts: list[str] = []
-    model.summary(print_fn=parts.append, line_length=64)
+    model.summary(print_fn=parts.append, line_length=70)
     return "\n".join(parts)

@@ -35,7 +35,6 @@ TUTORIALS = {
     ),
     "xla": Tutorial("xla_loop", "gapminder", {}),
 }
-CLASSICS = ("keras", "module", "v1-batch", "v1-online")
 
 
 def tutorial_options(given: dict[str, Any]) -> dict[str, Any]:

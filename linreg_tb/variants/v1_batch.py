@@ -8,12 +8,9 @@ from linreg_tb.variants.v1_session import minimize, new_session, v1
 
 
 def train(task: Task, observer: Observer) -> None:
-    rows, features = task.X.shape
-    size = None if rows % task.batches.size else task.batches.size  # fixed, unless the last batch is short
-
     with tf.Graph().as_default() as graph:
-        X = v1.placeholder(tf.float64, (size, features), name="X")
-        y = v1.placeholder(tf.float64, (size,), name="y")
+        X = v1.placeholder(tf.float64, (task.batches.fixed_size, task.X.shape[1]), name="X")
+        y = v1.placeholder(tf.float64, (task.batches.fixed_size,), name="y")
         w = tf.Variable(task.start_w, name="w")
         b = tf.Variable(task.start_b, dtype=tf.float64, name="b")
         product = tf.linalg.matvec(X, w)

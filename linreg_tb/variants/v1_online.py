@@ -9,8 +9,8 @@ from linreg_tb.variants.v1_session import minimize, new_session, v1
 
 def train(task: Task, observer: Observer) -> None:
     with tf.Graph().as_default() as graph:
-        X = v1.placeholder(tf.float64, (None, task.X.shape[1]), name="X")
-        Y = v1.placeholder(tf.float64, (None,), name="Y")
+        X = v1.placeholder(tf.float64, (task.batches.fixed_size, task.X.shape[1]), name="X")
+        Y = v1.placeholder(tf.float64, (task.batches.fixed_size,), name="Y")
         w = v1.get_variable("w", initializer=tf.constant(task.start_w))
         b = v1.get_variable("b", initializer=tf.constant(task.start_b, tf.float64))
         product = tf.linalg.matvec(X, w)

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+import linreg_tb
+from linreg_tb.cli import options
+from linreg_tb.cli.training import Reporting
+
+
+@click.command("fit")
+@click.argument("file", type=click.Path(allow_dash=True, readable=False))
+@options.table
+@options.variant
+@options.training()
+@options.reporting()
+def command(file: str, **given: Any) -> int:
+    """Train on your own table.
+
+    FILE is CSV, TSV, aligned text, Excel or Parquet, - for standard input, or a bundled set: gapminder,
+    line, noisy-line, plane or curve. Settings that you leave out are chosen so that descent reaches the
+    least-squares answer. Those that you give are obeyed.
+
+    \b
+    Examples:
+      linreg-tb fit houses.csv --target price --board
+      linreg-tb fit gapminder --log gdpPercap
+      linreg-tb fit houses.csv --scale none --lr 0.01
+    """
+    return Reporting.take(given).train(lambda: [linreg_tb.fit(file, **given)])

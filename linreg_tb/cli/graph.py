@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+import linreg_tb
+from linreg_tb.cli import options
+
+
+@click.command("graph")
+@click.argument("run")
+@options.output_file("A file ending in .svg, .png, .dot or .pbtxt.")
+@click.option("--step", type=click.IntRange(0), metavar="N", help="Put this step's numbers on the wires.")
+@click.option("--raw", is_flag=True, help="The graph as traced, op by op.")
+@options.logdir
+def command(run: str, output: Path, step: int | None, raw: bool, logdir: Path) -> None:
+    """Draw a run's computation graph, for slides.
+
+    \b
+    Examples:
+      linreg-tb graph keras -o graph.svg
+      linreg-tb graph keras --step 0 -o first-update.png
+      linreg-tb graph latest --raw -o graph.pbtxt
+    """
+    linreg_tb.load(run, logdir=logdir).save_graph(output, step=step, raw=raw)
+    click.echo(f"Wrote {output}")

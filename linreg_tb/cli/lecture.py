@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("lecture")
+def command() -> None:
+    """List the walkthroughs, or present one."""

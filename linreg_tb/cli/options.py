@@ -1,0 +1,106 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from linreg_tb.settings import CHOICES, flag
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+class Several(click.ParamType):  # type: ignore[type-arg]
+    """Values of one type, with commas between them."""
+
+    def __init__(self, each: Any) -> None:
+        self._each, self.name = each, f"{each.name},…"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"{self._each.get_metavar(param, ctx) or self._each.name.upper()},…"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        return [self._each.convert(part.strip(), param, ctx) for part in value.split(",")]
+
+
+_TRAINING = {
+    "lr": (click.FLOAT, "Learning rate."),
+    "epochs": (click.INT, "Passes over the training rows."),
+    "batch_size": (click.INT, "Rows for each update."),
+    "optimizer": (None, "The update rule."),
+    "momentum": (click.FLOAT, "β for momentum, or β₁ for adam."),
+    "loss": (None, "The mean or the sum of squared errors."),
+    "l2": (click.FLOAT, "Add this times ‖w‖² to the loss."),
+    "scale": (None, "How features are scaled for descent. Results are always in the data's units."),
+    "seed": (click.INT, "For the start, the batches and the split."),
+    "test_fraction": (click.FLOAT, "Share of the rows to hold out."),
+}
+
+
+def training(several: bool = False) -> Decorator:
+    kinds = {name: kind or click.Choice(CHOICES[name]) for name, (kind, _) in _TRAINING.items()}
+    return together(
+        *(
+            click.option(flag(name), type=Several(kinds[name]) if several else kinds[name], help=help)
+            for name, (_, help) in _TRAINING.items()
+        ),
+        click.option(
+            "--no-intercept", "intercept", flag_value=False, default=None, type=bool, help="Fix b at 0."
+        ),
+        click.option("--name", help="The start of the run's name."),
+    )
+
+
+variant = click.option(
+    "--variant", type=click.Choice(CHOICES["variant"]), help="How to train. [default: xla]"
+)
+layout = together(
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--skip-rows", type=int, default=0, metavar="N", help="Lines to skip at the top of the file."
+    ),
+)
+columns = together(
+    click.option("--target", metavar="COL", help="The column to predict. [default: the last]"),
+    click.option(
+        "--feature", "features", metavar="COL", multiple=True, help="Predict from this. [default: all]"
+    ),
+    click.option("--drop", metavar="COL", multiple=True, help="Leave this column out."),
+    click.option("--where", metavar="COL=VALUE", multiple=True, help="Use only these rows."),
+    click.option("--log", metavar="COL", multiple=True, help="Use this column's logarithm."),
+    click.option("--poly", type=int, default=1, metavar="N", help="Add each feature's powers up to N."),
+)
+table = together(
+    columns, click.option("--na", metavar="TEXT", multiple=True, help="This marks a missing value."), layout
+)
+logdir = click.option(
+    "--logdir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="logs",
+    show_default=True,
+    help="Where runs are kept.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+serving = together(
+    click.option("--port", type=click.IntRange(0, 65535), help="TensorBoard's port. [default: a free one]"),
+    click.option("--no-browser", is_flag=True, help="Print TensorBoard's address, but do not open it."),
+)
+
+
+def reporting(board: bool = False) -> Decorator:
+    show = click.option("--board/--no-board", default=board, show_default=True, help="Then open TensorBoard.")
+    return together(logdir, as_json, show, serving)
+
+
+def output_file(help: str, required: bool = True) -> Decorator:
+    return click.option("-o", "--output", type=click.Path(path_type=Path), required=required, help=help)

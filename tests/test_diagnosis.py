@@ -1,0 +1,167 @@
+"""Each finding is followed, just as a user would add its last words to the command."""
+
+import shlex
+
+import numpy as np
+import pytest
+from oracles import learned, least_squares, table
+
+import linreg_tb
+from linreg_tb.cli.fit import command
+
+
+def follow(finding, options):
+    typed = shlex.split(finding.rpartition("; try ")[2])
+    parsed = command.make_context("fit", ["-", *typed]).params
+    return options | {name: parsed[name] for name in (flag[2:].replace("-", "_") for flag in typed[::2])}
+
+
+def the_finding(run, words):
+    (finding,) = [finding for finding in run.findings if words in finding]
+    return finding
+
+
+@pytest.fixture
+def houses():
+    random = np.random.default_rng(1)
+    area, rooms = random.uniform(500, 3000, 120), random.integers(1, 6, 120)
+    return {"area": area, "rooms": rooms, "price": 150 * area + 9000 * rooms + random.normal(5e4, 2e4, 120)}
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict", "words"),
+    [
+        ({"scale": "none", "lr": 0.01}, "diverged", "largest stable rate"),
+        ({"scale": "none", "lr": 0.01, "epochs": 30}, "diverged", "because area is not centred"),
+        ({"lr": 1.2, "epochs": 8}, "diverged", "largest stable rate"),
+        ({"lr": 1.0, "epochs": 3}, "stopped_early", "largest stable rate"),
+        ({"lr": 1e300}, "diverged", "largest stable rate"),
+        ({"lr": 3.0, "momentum": 0.9, "epochs": 50}, "diverged", "largest stable rate"),
+        ({"lr": 0.1, "loss": "sse"}, "diverged", "summed over 120 rows"),
+        ({"lr": 0.01, "epochs": 50}, "stopped_early", "more steps would close the gap"),
+        ({"lr": 1e-9, "epochs": 50}, "stopped_early", "more steps would close the gap"),
+        ({"scale": "none", "lr": 1e-7, "epochs": 2000}, "stopped_early", "more steps would close the gap"),
+        ({"scale": "none", "lr": 1e-7, "epochs": 2000}, "stopped_early", "narrow valley"),
+        ({"optimizer": "adam", "lr": 0.001, "epochs": 200}, "stopped_early", "from its optimum"),
+        ({"lr": 0.05, "batch_size": 4, "epochs": 60}, "noise_floor", "Each batch pulls"),
+        ({"lr": 0.01, "batch_size": 4, "loss": "sse", "epochs": 60}, "noise_floor", "Each batch pulls"),
+        ({"optimizer": "adam", "batch_size": 8}, "noise_floor", "Each batch pulls"),
+        ({"optimizer": "rmsprop"}, "noise_floor", "does not shorten its steps"),
+    ],
+    ids=str,
+)
+def test_following_the_finding_converges(options, verdict, words, houses, logs):
+    run = linreg_tb.fit(houses, logdir=logs, **options)
+    assert run.verdict == verdict
+    assert all(run.settings[option] == value for option, value in options.items())
+
+    mended = linreg_tb.fit(houses, logdir=logs, **follow(the_finding(run, words), options))
+    assert mended.verdict == "converged"
+    exact = least_squares(np.column_stack([houses["area"], houses["rooms"]]), houses["price"])
+    np.testing.assert_allclose(learned(mended), exact, rtol=2e-4)
+
+
+def test_a_rate_that_only_single_rows_cannot_bear(houses, logs):
+    options = {"lr": 0.7, "batch_size": 1}
+    run = linreg_tb.fit(houses, logdir=logs, **options)
+    assert (run.verdict, run.lr < run.lr_limit) == ("diverged", True)
+    mended = linreg_tb.fit(houses, logdir=logs, **follow(the_finding(run, "single batches"), options))
+    assert mended.mse < 1.05 * mended.exact["mse"]
+
+
+def test_slow_mini_batches_are_not_noise(houses, logs):
+    assert linreg_tb.fit(houses, lr=1e-4, batch_size=4, epochs=20, logdir=logs).verdict == "stopped_early"
+
+
+def test_overshoot_is_not_divergence(logs):
+    run = linreg_tb.fit("line", scale="none", lr=0.34, momentum=0.95, epochs=4, logdir=logs)
+    assert run.history["loss"][-1] > 10 * run.history["loss"][0]
+    assert run.verdict == "stopped_early"
+
+
+def test_the_count_of_steps_left_is_about_right(logs):
+    left = linreg_tb.fit("line", scale="none", lr=0.01, epochs=100, logdir=logs).steps_left
+    verdicts = [
+        linreg_tb.fit("line", scale="none", lr=0.01, epochs=100 + int(share * left), logdir=logs).verdict
+        for share in (0.85, 1)
+    ]
+    assert verdicts == ["stopped_early", "converged"]
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adagrad", "adam"])
+def test_an_optimiser_alone_gets_a_rate_that_works(optimizer, houses, logs):
+    assert linreg_tb.fit(houses, optimizer=optimizer, logdir=logs).verdict == "converged"
+
+
+def test_correlated_features_are_named_and_whitened(logs):
+    X, y = table(rows=100)
+    X[:, 2] = X[:, 0] + 1e-3 * X[:, 2]
+    assert linreg_tb.fit(X, y, logdir=logs).settings["scale"] == "whiten"
+    options = {"scale": "standard", "epochs": 300}
+    finding = the_finding(linreg_tb.fit(X, y, logdir=logs, **options), "move almost together")
+    assert ("x1" in finding, "x2" in finding, "x3" in finding) == (True, False, True)
+    assert linreg_tb.fit(X, y, logdir=logs, **follow(finding, options)).verdict == "converged"
+
+
+x = np.linspace(1, 50, 60)
+noise = np.random.default_rng(0).normal(size=(60, 70))
+
+
+@pytest.mark.parametrize(
+    ("columns", "words", "cure"),
+    [
+        (
+            {"x": x, "year of sale": 0 * x + 2020, "y": x + noise[:, 0]},
+            "year of sale never changes",
+            "--drop",
+        ),
+        (
+            {"c": x, "z": noise[:, 1], "f": 1.8 * x + 32, "y": x + noise[:, 0]},
+            "c and f are collinear",
+            "--drop f",
+        ),
+        ({f"x{j}": noise[:, j] for j in range(70)}, "more parameters (70) than rows (60)", "--l2"),
+        ({"z": noise[:, 1], "x": x, "y": 9 * np.log(x) + noise[:, 0]}, "bend with x", "--log x"),
+        ({"x": x, "y": (x - 20) ** 2 + noise[:, 0]}, "bend with x", "--poly 2"),
+        ({"x": x - 25, "y": (x - 25) ** 3 / 100 + noise[:, 0]}, "bend with x", "--poly 3"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_faults_of_the_data(columns, words, cure, logs):
+    run = linreg_tb.fit(columns, logdir=logs)
+    assert run.verdict == "converged"
+    assert f"; try {cure}" in the_finding(run, words)
+    mended = linreg_tb.fit(columns, logdir=logs, **follow(the_finding(run, words), {}))
+    assert (mended.verdict, mended.findings) == ("converged", [])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sound_data_draw_no_remark(seed, logs):
+    assert linreg_tb.fit(*table(rows=12 + 40 * seed, seed=seed), logdir=logs).findings == []
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "expected"),
+    [
+        ([1, 2, 3], [5, 5, 5], [0, 5]),
+        ([1, 2, 3], [0, 0, 0], [0, 0]),
+        ([4, 4, 4], [1, 2, 6], [0, 3]),
+        ([0, 1], [1, 3], [2, 1]),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"scale": "whiten"}, {"optimizer": "momentum"}], ids=str)
+def test_degenerate_tables(X, y, expected, options, logs):
+    run = linreg_tb.fit(X, y, logdir=logs, **options)
+    assert run.verdict == "converged"
+    assert learned(run) == pytest.approx(expected, abs=1e-8)
+
+
+def test_scores_for_train_and_test(logs):
+    X, y = table(rows=50)
+    run = linreg_tb.fit(X, y, test_fraction=0.2, logdir=logs)
+    for rows, scores in ((run.snapshot.sample, vars(run)), (run.snapshot.sample_test, run.test)):
+        mse = np.mean((run.predict(rows[:, :-1]) - rows[:, -1]) ** 2)
+        expected = [mse, mse**0.5, 1 - mse / rows[:, -1].var()]
+        assert [scores["mse"], scores["rmse"], scores["r2"]] == pytest.approx(expected)
+    assert sorted([*run.snapshot.sample[:, -1], *run.snapshot.sample_test[:, -1]]) == sorted(y)
+    assert (run.rows, run.test_rows) == (40, 10)

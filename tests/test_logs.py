@@ -1,0 +1,144 @@
+"""What is on disk, read back through TensorBoard."""
+
+import html
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import get, start, until
+from oracles import events_of, path_of, series, table
+from tensorboard import plugin_util
+from tensorboard.plugins.hparams import metadata as hparams
+
+import linreg_tb
+from linreg_tb.backend import tf
+
+
+def test_scalars_and_histograms_are_those_of_the_rows(logs):
+    X, y = table(rows=200, features=2)
+    run = linreg_tb.fit(X, y, lr=0.01, epochs=80, scale="none", logdir=logs)
+    events, path, design = events_of(run.path), path_of(run), np.column_stack([X, np.ones(200)])
+    residuals = path @ design.T - y
+    optimum = np.linalg.lstsq(design, y)[0]
+    expected = {
+        "loss": np.mean(residuals**2, axis=1),
+        "w/x2": path[:, 1],
+        "b": path[:, 2],
+        "gradient_norm": np.linalg.norm(2 * residuals @ design / 200, axis=1),
+        "distance_to_optimum": np.linalg.norm(path - optimum, axis=1),
+    }
+    for tag, values in expected.items():
+        assert series(events, tag) == pytest.approx(dict(enumerate(values)), rel=1e-6)
+    assert series(events, "optimum/b") == pytest.approx({0: optimum[2], 80: optimum[2]})
+
+    histograms = {tag: series(events, tag) for tag in ("residuals", "gradients", "weights")}
+    assert [len(each) for each in histograms.values()] == [50] * 3
+    for step in (0, 80):
+        samples = [residuals[step], 2 * residuals[step, :, None] * design, path[step]]
+        for each, sample in zip(histograms.values(), samples, strict=True):
+            assert each[step][:, 2].sum() == sample.size
+            if np.ptp(sample):
+                counts, edges = np.histogram(sample, 30)
+                np.testing.assert_allclose(each[step], np.column_stack([edges[:-1], edges[1:], counts]))
+
+
+def test_a_long_run_keeps_its_first_and_last_steps(logs):
+    run = linreg_tb.fit("plane", lr=1e-5, epochs=300_000, test_fraction=0.2, logdir=logs)
+    events = events_of(run.path)
+    steps = [event.step for event in events.Tensors("loss")]
+    assert steps == sorted(set(steps)) == list(series(events, "loss_test"))
+    assert (steps[:300], steps[-1], len(steps) <= 1000) == (list(range(300)), 300_000, True)
+
+
+def test_a_diverged_run_ends_its_curves_early(logs):
+    run = linreg_tb.fit("line", lr=0.2, scale="none", logdir=logs)
+    loss = series(events_of(run.path), "loss")
+    assert 2 < len(loss) < run.steps
+    assert max(loss.values()) <= 10 * loss[0] < 1e10 < run.history["loss"][-1]
+
+
+def test_hparams_and_text(logs):
+    name = "a*b*c | <b>x</b> [d](e) `f`"
+    run = linreg_tb.fit({name: [1, 2, 4], "y": [1, 3, 4]}, lr=0.1, logdir=logs)
+    events = events_of(run.path)
+    content = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    row = hparams.parse_session_start_info_plugin_data(content)
+    assert (row.group_name, row.hparams["lr"].number_value) == (run.name, 0.1)
+
+    page = plugin_util.markdown_to_safe_html(series(events, "diagnosis")[run.steps].item())
+    assert f"<td>{name}</td>" in html.unescape(page)
+    assert not any(tag in page for tag in ("<em>", "<b>", "<a ", "<code>"))
+
+
+def test_a_second_run_leaves_the_first_alone_and_no_name_returns(logs):
+    first = linreg_tb.fit("line", logdir=logs)
+    before = {file: file.read_bytes() for file in first.path.iterdir()}
+    second = linreg_tb.fit("line", logdir=logs)
+    assert {file: file.read_bytes() for file in first.path.iterdir()} == before
+    assert len(before) == 2
+    shutil.rmtree(logs)
+    assert linreg_tb.fit("line", logdir=logs).name not in (first.name, second.name)
+
+
+def test_write_graph_makes_a_run_and_changes_nothing(logs):
+    w = tf.Variable([1.0, 2.0], name="w")
+
+    def step(X):
+        return w.assign_add(tf.reduce_mean(X * w, axis=0))
+
+    with tf.summary.record_if(False):
+        run = linreg_tb.write_graph(step, tf.ones((3, 2)), logdir=logs)
+    events = events_of(run.path)
+    assert w.numpy().tolist() == [1, 2]
+    assert any(node.name.startswith("w/") for node in events.Graph().node)
+    assert "raw" in events.PluginTagToContent("graph_run_metadata_graph")
+    assert "<svg" in linreg_tb.load("step", logdir=logs)._repr_html_()
+    with pytest.raises(linreg_tb.InputError, match="only a graph"):
+        run.predict(1)
+
+
+@pytest.mark.parametrize("loader", ["auto", "false"])
+def test_plain_tensorboard_shows_it_all(loader, logs):
+    run = linreg_tb.run("module", epochs=300, logdir=logs)
+    command = [sys.executable, "-m", "tensorboard.main"]
+    with start(
+        f"--logdir={logs}", "--port=0", "--host=127.0.0.1", f"--load_fast={loader}", command=command
+    ) as server:
+        try:
+            data = next(line for line in server.stderr if " at http://" in line).split()[3] + "data/"
+
+            def ask(route):
+                return json.loads(get(f"{data}plugin/{route}"))
+
+            until(lambda: [each for each in ask("linreg/runs") if each["verdict"] == run.verdict])
+            loss = ask(f"scalars/scalars?run={run.name}&tag=loss")
+            assert [point[1] for point in loss] == run.history["step"].tolist()
+            assert [point[2] for point in loss] == pytest.approx(run.history["loss"], rel=1e-6)
+            assert len(ask(f"histograms/histograms?run={run.name}&tag=residuals")) == 50
+            graphs = ask("graphs/info")[run.name]
+            assert (graphs["run_graph"], graphs["tags"]["raw"]["op_graph"]) == (True, True)
+            assert b"ReadVariableOp" in get(f"{data}plugin/graphs/graph?run={run.name}&tag=raw")
+            assert len(ask("custom_scalars/layout")["category"][0]["chart"]) == 3
+            assert run.headline in ask(f"text/text?run={run.name}&tag=diagnosis")[0]["text"]
+            assert "lr" in [each["name"] for each in ask("hparams/experiment?request={}")["hparamInfos"]]
+        finally:
+            server.terminate()
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path):
+    """The run under tests/stored is never written again: every release must read it."""
+    run = linreg_tb.load(logdir=Path(__file__).parent / "stored")
+    assert (run.verdict, run.rows, run.test_rows, run.steps) == ("stopped_early", 6, 2, 12)
+    assert run.predict({"size": 2, "kind": "b"}) == pytest.approx(
+        np.log(2) * run.w["log(size)"] + run.w["kind=b"] + run.b
+    )
+    assert path_of(run)[-1] == pytest.approx([*run.w.values(), run.b])
+    assert run.history["loss_test"][-1] == pytest.approx(run.test["mse"])
+    assert run.snapshot.bowl.loss(run.snapshot.trace.seen) == pytest.approx(run.history["loss"])
+    run.save_graph(tmp_path / "graph.svg", step=3)
+    run.save_graph(tmp_path / "raw.dot", raw=True)
+    run.export(tmp_path / "report.html")
+    assert "kind=b" in (tmp_path / "report.html").read_text("utf-8")
