@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from commands import whole
 
-from linreg_tb import __version__
+import linreg_tb
 from linreg_tb.cli import cli as group
 
 SHOP = "size,kind,price\n1,a,3\n2,a,5\n3,a,7\n1,b,13\n2,b,15\n4,b,19\n5,b,\n"
@@ -100,7 +100,7 @@ def test_help_has_examples(name, cli):
 
 
 def test_version(cli):
-    assert __version__ in cli("--version").out
+    assert linreg_tb.__version__ in cli("--version").out
 
 
 def test_light_commands_import_no_tensorflow(shop):
@@ -207,8 +207,8 @@ def test_graph_files(cli):
 
 
 def test_names_stay_text_in_the_terminal(cli):
-    Path("odd.csv").write_text('[red]a[/red] :smile:,"b\x1b[2J",y\n1,0,3\n2,1,5\n3,0,8\n5,2,9\n')
-    out = cli("fit", "odd.csv").out
+    linreg_tb.fit({"[red]a[/red] :smile:": [1, 2, 3, 5], "b\x1b[2J": [0, 1, 0, 2], "y": [3, 5, 8, 9]})
+    out = cli("runs", "latest").out
     assert "w[[red]a[/red] :smile:]" in out
     assert "\x1b" not in out
 

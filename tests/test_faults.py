@@ -100,6 +100,7 @@ def test_board_ends_with_its_command(sign, status, logs):
             (child,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
             assert "libtensorflow" not in Path(f"/proc/{child}/maps").read_text()
         process.send_signal(getattr(signal, sign))
+        process.communicate()
     assert process.returncode == status
     until(lambda: refuses_connections(url))
 

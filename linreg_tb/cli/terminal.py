@@ -47,7 +47,9 @@ def print_run(run: Run) -> None:
         out.print(f"  Prediction at x = 10: {run.w['x'] * 10 + run.b:.6g}")
     for finding in run.findings:
         cause, _, cure = finding.rpartition("; try ")
-        out.print(Padding.indent(_plain(f"• {cause};", "yellow"), 2))
+        bullet = Table.grid(padding=(0, 1))
+        bullet.add_row("  •", _plain(f"{cause};", "yellow"))
+        out.print(bullet)
         out.print(_plain(f"    try {cure}", "bold"), soft_wrap=True)  # in one piece, to be copied
     out.print()
 

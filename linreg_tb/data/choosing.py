@@ -8,7 +8,6 @@ import numpy as np
 
 from linreg_tb.data import cells
 from linreg_tb.data.columns import (
-    SAMPLE_ROWS,
     Category,
     holds_dates,
     holds_numbers,
@@ -25,7 +24,6 @@ from linreg_tb.errors import InputError, unknown
 MAX_LEVELS = 52  # of a category that is used without being asked for
 MAX_STRAY_WORDS = 10  # a column with more distinct words than this holds codes, not mistyped numbers
 _INDEX_NAME = re.compile(r"unnamed: \d+|#|id|idx|index|no\.?|nr\.?|row|rownames|serial no\.?", re.IGNORECASE)
-_TOTAL_LABEL = re.compile(r"\b(sub-?)?totals?\W*$", re.IGNORECASE)
 
 
 def choose_rows(table: Table, where: Sequence[tuple[str, str]]) -> Table:
@@ -167,19 +165,3 @@ def note_look_alikes(table: Table, name: str, levels: Sequence[str]) -> None:
                 "If they are one, spell them alike."
             )
             return
-
-
-def note_totals(table: Table, y: Array) -> None:
-    """Totals that are not a plain footer could be data, so they stay. They would bend the line badly."""
-    advice = "If it is a total, delete it and any like it."
-    for column in [column for column in table.columns.values() if isinstance(column, Text)]:
-        for code, value in enumerate(column.values[:SAMPLE_ROWS]):
-            if _TOTAL_LABEL.search(value):
-                table.notes.append(
-                    f"Kept {table.first_place(column.codes == code)}, {quote(value)}. {advice}"
-                )
-                return
-    with np.errstate(all="ignore"):
-        is_sum = np.isclose(y[-1], y[:-1].sum(where=~np.isnan(y[:-1])), rtol=1e-4, atol=0)
-    if is_sum and np.count_nonzero(y) > 3:
-        table.notes.append(f"Kept {table.place(len(y) - 1)}, whose target is the sum of all above. {advice}")

@@ -12,7 +12,8 @@ from linreg_tb.data import choosing
 from linreg_tb.data.columns import Category, is_missing
 from linreg_tb.data.matrix import build_matrix
 from linreg_tb.data.sources import read_table, synthetic_set
-from linreg_tb.data.table import Table, check_size, count, listing
+from linreg_tb.data.table import Mask, Table, check_size, count, listing
+from linreg_tb.data.totals import total_rows
 from linreg_tb.dataset import Array, Dataset, Encoding, Feature
 from linreg_tb.errors import InputError
 
@@ -110,7 +111,15 @@ def _encode(
             raise InputError(
                 f"--log needs the target or a feature that holds numbers, and {name!r} is neither."
             )
+    numeric = (column for name, column in columns.items() if name != target)
+    totals = total_rows(
+        table, [each for each in numeric if isinstance(each, np.ndarray)], np.asarray(columns[target])
+    )
     table.columns.clear()  # from here on, `columns` alone keeps the values in memory
+    if totals.any():
+        rows, first = count(int(totals.sum()), "row"), table.first_place(totals)
+        table.notes.append(f"Skipped {rows} of totals, which add up the rows above (the first is {first}).")
+        table = _without(totals, table, columns)
     rows_given = len(table)
     table = _drop_incomplete(table, columns)
 
@@ -143,7 +152,6 @@ def _choose_columns(
     name, y = choosing.choose_target(table, target, na)
     if name in asked:
         raise InputError(f"{name!r} cannot be both the target and a feature. Name another with --target.")
-    choosing.note_totals(table, y)
     if asked:
         columns = {each: choosing.read_feature(table, each, na) for each in asked}
     else:
@@ -167,9 +175,13 @@ def _drop_incomplete(table: Table, columns: Columns) -> Table:
         f"Dropped {count(int(incomplete.sum()), 'row')} with a missing value in {worst_first} "
         f"(the first is {table.first_place(incomplete)})."
     )
+    return _without(incomplete, table, columns)
+
+
+def _without(rows: Mask, table: Table, columns: Columns) -> Table:
     for name in columns:
-        columns[name] = columns[name][~incomplete]
-    return table.only(~incomplete)
+        columns[name] = columns[name][~rows]
+    return table.only(~rows)
 
 
 def _settle_levels(table: Table, columns: Columns) -> dict[str, tuple[str, ...]]:

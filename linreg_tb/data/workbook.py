@@ -39,4 +39,13 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
     for text, number in zip(texts, numbers, strict=True):
         rounded = text.cast(pl.Float64, strict=False) != number
         columns.append(number.cast(pl.String).zip_with(rounded.fill_null(False), text))
-    return pl.DataFrame(dict(zip(column_keys(len(columns)), columns, strict=True)))
+    cells = pl.DataFrame(dict(zip(column_keys(len(columns)), columns, strict=True)))
+    if not cells.width or not cells.select(pl.any_horizontal(pl.all().str.contains(r"\d,\d").any())).item():
+        return cells
+    # Beside text with decimal commas, the number 1.234 would pass for 1234, which 1.2340 cannot.
+    # Only a cell that really holds a number has a truth value.
+    truths = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    return pl.DataFrame(
+        column.str.replace(r"^-?\d+\.\d{3}$", "${0}0").zip_with(truth.is_not_null(), column)
+        for column, truth in zip(cells, truths, strict=True)
+    )

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -37,15 +36,15 @@ def slug(text: str) -> str:
 def new_run(logdir: Path, stem: str) -> Iterator[Path]:
     """A new directory, locked while this process writes to it.
 
-    Its name ends in the time, in tenths of a second and base 36. So it never comes back, even after
+    Its name ends in the time, in hundredths of a second and base 36. So it never comes back, even after
     the whole log directory is deleted: a TensorBoard that is still up would tangle the two runs.
     """
     from filelock import FileLock  # slow to import, and few commands need it
 
     check_name(stem)
     logdir.mkdir(parents=True, exist_ok=True)
-    for tick in count(int((time.time() - _EPOCH) * 10)):
-        path = logdir / f"{stem}-{np.base_repr(abs(tick), 36).lower()}"
+    while True:
+        path = logdir / f"{stem}-{np.base_repr(int(abs(time.time() - _EPOCH) * 100), 36).lower()}"
         with suppress(FileExistsError):
             path.mkdir()
             break
@@ -97,7 +96,7 @@ def event_files(path: Path) -> list[Path]:
 def run_paths(logdir: Path) -> list[Path]:
     """The kit's runs, whole or damaged, oldest first. Other programs' logs are none of its business."""
     paths = filter(_is_run, logdir.glob("*/"))
-    return sorted(paths, key=lambda path: (_created(path), path.name))
+    return sorted(paths, key=_age)
 
 
 def find(logdir: Path, run: str) -> Path:
@@ -134,8 +133,6 @@ def _is_run(path: Path) -> bool:
     return os.path.isfile(path / SUMMARY) and bool(event_files(path))  # noqa: PTH113 (never raises)
 
 
-def _created(path: Path) -> float:
-    try:
-        return read(path).created
-    except InputError:
-        return (path / SUMMARY).stat().st_mtime
+def _age(path: Path) -> tuple[str, str]:
+    """An event file's name holds the second when it was made, and a run's name the hundredth."""
+    return event_files(path)[0].name.split(".")[3], path.name.rpartition("-")[2]

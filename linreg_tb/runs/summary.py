@@ -82,7 +82,7 @@ class Summary:
         return [
             *(
                 f"{part}, {rows:,} rows: MSE {number(of['mse'], 4)}, "
-                f"RMSE {number(of['rmse'], 4)}, R² {number(of['r2'], 4)}."
+                f"RMSE {number(of['rmse'], 4)}, R² {number(of['r2'], 6)}."
                 for part, rows, of in parts
                 if rows
             ),

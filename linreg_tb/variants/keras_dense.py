@@ -13,6 +13,7 @@ def train(task: Task, observer: Observer) -> None:
         1, use_bias=task.settings.intercept, kernel_regularizer=parts.regularizer(task), dtype="float64"
     )
     model = keras.Sequential([keras.Input((task.X.shape[1],)), neuron], name="line")
+    summary = parts.summary_of(model)
     model.compile(optimizer=parts.optimizer(task), loss=parts.loss(task), jit_compile=False)
     model.set_weights(parts.start(task))
 
@@ -21,6 +22,6 @@ def train(task: Task, observer: Observer) -> None:
 
     dataset = dataset_of(task.X, task.y[:, None], task.batches)
     names = list(zip(neuron.weights, ["w", "b"], strict=False))
-    observer.graph(capture(model, *dataset.element_spec, names=names), parts.summary_of(model))
+    observer.graph(capture(model, *dataset.element_spec, names=names), summary)
     watcher = keras.callbacks.LambdaCallback(on_train_batch_end=after_update)
     model.fit(dataset, shuffle=False, verbose=0, callbacks=[watcher])

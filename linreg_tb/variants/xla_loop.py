@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from linreg_tb.backend import tf
+from linreg_tb.dataset import Array
 from linreg_tb.graphs.capture import capture
 from linreg_tb.variants.maths import Direction, loss_of
 from linreg_tb.variants.task import Objective, Observer, Task
@@ -24,6 +25,12 @@ class Program(tf.Module):  # type: ignore[misc]
         self.traced = capture(
             self.step, *(tf.TensorSpec(each, tf.float64) for each in (shape, shape[:1], (), ()))
         )
+
+    def reset(self, w: Array, b: float) -> None:
+        for memory in (variable for direction in self.directions for variable in direction.variables):
+            memory.assign(np.zeros(memory.shape))
+        self.w.assign(w)
+        self.b.assign(b)
 
     @tf.function(autograph=False)  # type: ignore[untyped-decorator]
     def step(self, X: tf.Tensor, y: tf.Tensor, lr: tf.Tensor, momentum: tf.Tensor) -> None:
@@ -68,10 +75,7 @@ def train(task: Task, observer: Observer) -> None:
     settings, batches = task.settings, task.batches
     shape = (batches.fixed_size, task.X.shape[1])
     program = _program(threading.get_ident(), shape, settings.optimizer, settings.intercept, task.objective)
-    for variable in program.variables:
-        variable.assign(np.zeros(variable.shape))
-    program.w.assign(task.start_w)
-    program.b.assign(task.start_b)
+    program.reset(task.start_w, task.start_b)
     observer.graph(program.traced)
 
     X, y, *rates = (

@@ -153,12 +153,28 @@ def test_the_rest_of_the_table_settles_a_doubt(load, text, x):
         ("Title\nx,y\n1,2\n2,3\n", "above the data, line 1: 'Title'"),
         ("x,y\n1,2\n2,3\nTotal,5\n", "below the data, line 4: 'Total 5'"),
         ("a,b,y\n1,2,3\n1,2\n3,4,5\n", "too few, line 3"),
-        ("x,y\n1,2\n2,3\n4,4\n7,9\n", "Kept line 5.*sum"),
-        ("r,x,y\nN,1,2\nN,2,3\nN Total,3,5\nS,1,2\n", "Kept line 4, 'N Total'"),
+        ("r,x,y\nN,1,2\nN,2,3\nN Total,3,5\nS,1,2\n", "1 row of totals.*line 4"),
     ],
 )
 def test_no_row_goes_or_stays_in_silence(load, text, note):
     assert re.search(note, said(load(text)))
+
+
+@pytest.mark.parametrize(
+    ("text", "y"),
+    [
+        (
+            "r,x,y\nN,1,2\nN,2,3\nN total,3,5\nS,1,4\nS,5,6\nS total,6,10\nTotal,9,15\nW,1,1\n",
+            [2, 3, 4, 6, 1],
+        ),
+        ("x,y\n1,2\n2,3\n4,4\n5,7\n6,9\n18,25\n", [2, 3, 4, 7, 9]),
+        ("firm,x,y\nA,1,2\nTotal,2,7\nC,3,5\nD,4,4\n", [2, 7, 5, 4]),
+        ("x,y\n0,1\n1,1\n2,2\n3,4\n4,8\n5,16\n", [1, 1, 2, 4, 8, 16]),
+        ("x,y\n1,2\n2,4\n3,6\n6,12\n", [2, 4, 6, 12]),
+    ],
+)
+def test_totals_go_and_their_look_alikes_stay(load, text, y):
+    assert load(text).y.tolist() == y
 
 
 class TestLongFiles:
@@ -215,6 +231,12 @@ def test_workbook_keeps_every_digit_and_finds_the_table(tmp_path):
     dataset = load_dataset(path, target="2020")
     assert dataset.X[:, 0].tolist() == pytest.approx(x, rel=1e-15, abs=0)
     assert "'Data'" in said(dataset)
+
+
+def test_a_workbooks_numbers_are_not_read_by_the_marks_of_its_text(tmp_path):
+    rows = [["x", "n", "y"], [1.234, "1.200", "2,5"], [2.125, "3.400", "3,5"], [7, "5.000", "4,25"]]
+    dataset = load_dataset(write_workbook(tmp_path / "book.xlsx", Data=rows))
+    assert dataset.X.tolist() == [[1.234, 1200], [2.125, 3400], [7, 5000]]
 
 
 def test_workbook_refusals(tmp_path):
