@@ -1,38 +1,91 @@
-"""The Regression tab."""
+"""The Regression tab's routes. Every TensorBoard in the environment imports this, so it stays light."""
 
-import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from tensorboard import plugin_util
 from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
 from werkzeug import Request
+from werkzeug.utils import send_file
+
+from linreg_tb.errors import InputError
+from linreg_tb.runs.snapshot import PLUGIN
+from linreg_tb.settings import checked
+from linreg_tb.views import paths
+from linreg_tb.views.assets import STATIC, pack, plotly_js
+from linreg_tb.views.catalogue import DAMAGE, Catalogue
+from linreg_tb.views.scene import scene
+
+# Not guessed, as Windows's registry may call a script text/plain, and then no browser runs it.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/plain"}
 
 
 class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
-    plugin_name = "linreg"
+    plugin_name = PLUGIN
 
     def __init__(self, context: Any) -> None:
-        self._provider = context.data_provider
+        self._provider, self._logdir = context.data_provider, context.logdir or ""
 
     def is_active(self) -> bool:
-        return False
+        return False  # TensorBoard shows the tab all the same, once the logs hold data of this plugin
+
+    def frontend_metadata(self) -> Any:
+        return base_plugin.FrontendMetadata(es_module_path="/tab.js", tab_name="Regression")
 
     def get_plugin_apps(self) -> dict[str, Any]:
-        return {"/runs": self._runs}
+        files = [path for path in [*STATIC.iterdir(), plotly_js()] if path.suffix in _TYPES]
+        answers = {"/runs": _runs, "/scene": _scene, "/overlays": _overlays, "/forecast": _forecast}
+        routes = {f"/{path.name}": partial(_file, path) for path in files}
+        routes |= {route: partial(self._json, answer) for route, answer in answers.items()}
+        return {route: Request.application(respond) for route, respond in routes.items()}
 
-    @Request.application
-    def _runs(self, request: Request) -> Any:
-        context = plugin_util.context(request.environ)
-        from tensorboard.data.provider import RunTagFilter
+    def _json(self, answer: Callable[[Catalogue, Any], Any], request: Request) -> Any:
+        try:
+            body, code = answer(Catalogue(self._provider, self._logdir, request), request.args), 200
+        except InputError as error:
+            body, code = {"problem": str(error)}, 400
+        except DAMAGE as error:
+            body, code = {"problem": f"This run cannot be shown: its logs are damaged ({error})."}, 400
+        return http_util.Respond(request, pack(body), "application/json", code)
 
-        found = self._provider.read_blob_sequences(
-            context,
-            experiment_id="",
-            plugin_name="linreg",
-            downsample=1,
-            run_tag_filter=RunTagFilter(tags=["linreg/summary"]),
-        )
-        keys = [tags["linreg/summary"][-1].values[0].blob_key for tags in found.values()]
-        runs = [json.loads(self._provider.read_blob(context, blob_key=key)) for key in keys]
-        return http_util.Respond(request, runs, "application/json")
+
+def _file(path: Path, request: Request) -> Any:
+    """With an ETag, so that a browser fetches and compiles plotly only once."""
+    response = send_file(path, request.environ, _TYPES[path.suffix])
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response
+
+
+def _runs(catalogue: Catalogue, _: Any) -> Any:
+    return catalogue.runs()
+
+
+def _scene(catalogue: Catalogue, query: Any) -> Any:
+    latest, snapshot = catalogue.summary(query["run"]), catalogue.snapshot(query["run"])
+    told = replace(snapshot.summary, verdict=latest.verdict)
+    return scene(snapshot, query.getlist("tag")) | dict(
+        run=latest.run, verdict=told.verdict, headline=told.headline
+    )
+
+
+def _overlays(catalogue: Catalogue, query: Any) -> Any:
+    axes, tracks = _axes(catalogue, query), {}
+    for run in query.getlist("other"):
+        with suppress(*DAMAGE):  # one bad run must not hide the others
+            if catalogue.summary(run).fingerprint == axes.snapshot.summary.fingerprint:
+                tracks[run] = catalogue.track(run)
+    return paths.overlays(axes, tracks)
+
+
+def _forecast(catalogue: Catalogue, query: Any) -> Any:
+    given = checked({key: query.get(key, float("nan"), float) for key in ("lr", "momentum")})
+    start = query.getlist("start", float)
+    return paths.forecast(_axes(catalogue, query), given["lr"], given["momentum"], start)
+
+
+def _axes(catalogue: Catalogue, query: Any) -> paths.Axes:
+    return paths.Axes(catalogue.snapshot(query["run"]), (query["x"], query["y"]), query["units"] == "scaled")

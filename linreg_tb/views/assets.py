@@ -1,0 +1,30 @@
+"""The page's files, and the JSON that it reads."""
+
+import base64
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linreg_tb.runs.summary import finite
+
+STATIC = Path(__file__).parent / "static"
+
+
+def plotly_js() -> Path:
+    """Found without importing plotly, whose Python side is slow to load and of no use here."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
+
+
+def pack(value: Any) -> str:
+    """JSON for `unpack` in static/unpack.js. Arrays go as bytes: exact, quick, and with NaN intact."""
+
+    def as_bytes(array: Any) -> dict[str, Any]:
+        data = base64.b64encode(np.asarray(array, "<f8").tobytes()).decode()
+        return {"float64": data, "shape": array.shape}
+
+    return json.dumps(finite(value), default=as_bytes)

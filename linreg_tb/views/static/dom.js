@@ -1,0 +1,38 @@
+// Small helpers for the page. Text goes in as text, never as markup.
+
+export const $ = (selector) => document.querySelector(selector);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export function svgElement(tag, attributes = {}, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+export function fillSelect(select, choices, chosen) {
+  const listed = JSON.stringify(choices);
+  // Replacing the options would close a list that is open.
+  if (select.listed !== listed) select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
+  Object.assign(select, { listed, value: chosen });
+}
+
+/** Buttons that download `picture(format)`, which gives a data URL. */
+export function saveButtons(name, picture) {
+  const button = (format) =>
+    element("button", {
+      textContent: format.toUpperCase(),
+      ariaLabel: `Download ${name} as ${format.toUpperCase()}`,
+      async onclick() {
+        const { run, step } = document.body.dataset;
+        const download = `${[run, name, step].filter(Boolean).join("-")}.${format}`;
+        element("a", { href: await picture(format), download }).click();
+      },
+    });
+  return element("span", { className: "save" }, button("svg"), button("png"));
+}

@@ -1,0 +1,65 @@
+// How traces and axes look, for every figure. The colours are style.css's.
+
+export const MARGIN = { l: 62, r: 10, t: 6, b: 42 };
+
+export function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** Plotly reads tags and entities in its texts, and a column's name must stay as it is. */
+export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+export const line = (color, width = 2, dash = "solid") => ({ mode: "lines", line: { color, width, dash } });
+
+export function dots(color, size, more = {}) {
+  return { mode: "markers", marker: { color, size, symbol: "circle", ...more } };
+}
+
+/** The dot that marks the present step. */
+export const here = (color, size = 13) => dots(color, size, { line: { color: colour("paper"), width: 2 } });
+
+export function overlayLine(index, count) {
+  const hues = colour("others").split(/\s+/);
+  const dash = count > 3 * hues.length ? "solid" : ["solid", "dash", "dot"][Math.floor(index / hues.length)];
+  return line(hues[index % hues.length], count > 3 * hues.length ? 1 : 2, dash);
+}
+
+export function axis(title, range, more = {}) {
+  return {
+    title: { text: plain(title.length > 48 ? `${title.slice(0, 47)}…` : title), standoff: 6 },
+    range,
+    gridcolor: colour("grid"),
+    linecolor: colour("rule"),
+    showline: true,
+    zeroline: false,
+    exponentformat: Math.max(...range.map(Math.abs)) < 1e9 && range[1] - range[0] > 1e-2 ? "B" : "e",
+    tickfont: { size: 13 },
+    ...more,
+  };
+}
+
+/** The layout of a figure in 3D, from the title and range of each axis. */
+export function solidLayout(axes, eye) {
+  const look = { gridcolor: colour("rule"), showspikes: false, tickfont: { size: 11 }, nticks: 5 };
+  const [xaxis, yaxis, zaxis] = axes.map(([title, range]) => axis(title, range, look));
+  const camera = { eye, center: { x: 0, y: 0, z: -0.2 } };
+  const shape = { aspectmode: "manual", aspectratio: { x: 1.15, y: 1.15, z: 0.85 } };
+  return { scene: { xaxis, yaxis, zaxis, camera, ...shape }, margin: { l: 0, r: 0, t: 0, b: 0 } };
+}
+
+/** A see-through surface of one colour. */
+export function sheet(color, opacity) {
+  const colorscale = [0, 1].map((end) => [end, color]);
+  return { type: "surface", colorscale, opacity, showscale: false, hoverinfo: "skip" };
+}
+
+export function baseLayout() {
+  return {
+    margin: MARGIN,
+    font: { family: "Helvetica, Arial, sans-serif", size: 13, color: colour("ink") },
+    paper_bgcolor: colour("paper"),
+    plot_bgcolor: colour("paper"),
+    showlegend: false,
+    hovermode: "closest",
+  };
+}

@@ -1,0 +1,12 @@
+// Starts the page in a report, which holds one run's scene and has no Python to ask.
+
+import { App } from "./app.js";
+import { $ } from "./dom.js";
+import { unpack } from "./unpack.js";
+
+const scene = unpack($("#scene").textContent);
+const app = new App({ runs: async () => [{ run: scene.run }], scene: () => scene }, window);
+const dark = matchMedia("(prefers-color-scheme: dark)");
+dark.onchange = () => app.setDark(dark.matches);
+dark.onchange();
+app.reload();

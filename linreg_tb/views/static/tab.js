@@ -1,0 +1,50 @@
+// Starts the page inside TensorBoard, which calls `render`.
+
+import { unpack } from "./unpack.js";
+
+export async function render() {
+  // Plotly is the slowest to load, so it starts first and all else goes on meanwhile.
+  const plotly = load("script", { src: "plotly.min.js" });
+  const [{ App }, page] = await Promise.all([
+    import("./app.js"),
+    fetch("page.html").then((response) => response.text()),
+    load("link", { rel: "stylesheet", href: "style.css" }),
+  ]);
+  document.documentElement.lang = "en";
+  document.body.innerHTML = page;
+  const app = new App({ plotly, runs: () => get("runs"), scene, ask }, parent);
+
+  const followTheme = () => app.setDark(parent.document.body.classList.contains("dark-mode"));
+  new MutationObserver(followTheme).observe(parent.document.body, { attributeFilter: ["class"] });
+  followTheme();
+  frameElement.reload = () => app.reload(); // TensorBoard's reload button and timer call this
+  focus(); // so that the arrow keys work at once
+  await app.reload();
+}
+
+function load(tag, properties) {
+  return new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement(tag), properties, { onload, onerror }));
+  });
+}
+
+async function get(address) {
+  const response = await fetch(address);
+  const answer = unpack(await response.text());
+  if (!response.ok) throw new Error(answer.problem);
+  return answer;
+}
+
+const lastAsked = {};
+
+/** Each route remembers its last answer, so to ask the same again costs nothing. */
+async function ask(route, query) {
+  const pairs = Object.entries(query).flatMap(([key, values]) => [values].flat().map((value) => [key, value]));
+  const address = `${route}?${new URLSearchParams(pairs)}`;
+  if (lastAsked[route]?.address !== address) lastAsked[route] = { address, answer: await get(address) };
+  return lastAsked[route].answer;
+}
+
+function scene({ run, version, verdict }, tag) {
+  return ask("scene", { run, version, verdict, tag });
+}

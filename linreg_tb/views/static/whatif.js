@@ -1,0 +1,41 @@
+// The controls of the prediction. Python does the predicting, with the theory that the diagnosis uses.
+
+import { $ } from "./dom.js";
+import { rounded, short } from "./numbers.js";
+
+export const NO_CHANGES = { lr: "", momentum: "", start: "" };
+
+export function listenToWhatIf(change) {
+  $("#lr").oninput = () => change({ lr: rounded(10 ** $("#lr").valueAsNumber) });
+  $("#momentum").oninput = () => change({ momentum: $("#momentum").value });
+  const typed = () => change({ start: `${$("#start-x").value},${$("#start-y").value}` });
+  $("#start-x").onchange = $("#start-y").onchange = typed;
+  $("#reset").onclick = () => change(NO_CHANGES);
+}
+
+/** What the link asks for, or else what the run itself used. */
+export function whatIfSettings({ view, scene: { whatIf } }) {
+  const [lr, momentum] = [parseFloat(view.lr), parseFloat(view.momentum)];
+  const start = (view.start ?? "").split(",").map(parseFloat);
+  return {
+    lr: lr > 0 && lr < Infinity ? lr : whatIf.lr,
+    momentum: momentum >= 0 && momentum < 1 ? momentum : whatIf.momentum,
+    start: start.length === 2 && start.every(Number.isFinite) ? start : [],
+  };
+}
+
+export function showWhatIf(state) {
+  const { scene, forecast, axes } = state;
+  const { lr, momentum } = whatIfSettings(state);
+  const [own, limit] = [scene.whatIf.lr, scene.whatIf.limit].map(Math.log10);
+  // Momentum can double the limit, and the slider goes well past that.
+  const [min, max] = [Math.min(own, limit - 3), Math.max(own, limit + 0.5)];
+  Object.assign($("#lr"), { min, max, ariaValueText: short(lr) }).value = Math.log10(lr);
+  $("#lr-text").value = short(lr);
+  $("#momentum").value = $("#momentum-text").value = momentum;
+  $("#limit").style.setProperty("--at", (Math.log10(forecast.limit) - min) / (max - min));
+  $("#limit").textContent = `stable below ${short(forecast.limit)}`;
+  $("#start-x").value = rounded(forecast.x[0], 4);
+  Object.assign($("#start-y"), { value: rounded(forecast.y[0], 4), hidden: axes.x === axes.y });
+  $("#outcome").value = `Prediction: full-batch descent ${forecast.outcome}.`;
+}

@@ -1,0 +1,32 @@
+"""Real Chromium, for the tests that look at a page."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+PROJECTOR = {"width": 1366, "height": 768}
+
+
+@contextmanager
+def chromium():
+    """The browser on PATH. Without one the test is skipped, or fails if LINREG_TB_REQUIRE_BROWSER is set."""
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if not path:
+        give_up = pytest.fail if os.environ.get("LINREG_TB_REQUIRE_BROWSER") else pytest.skip
+        give_up(f"No browser is on PATH. Install one of: {', '.join(NAMES)}.")
+    with sync_playwright() as playwright:
+        # The 3D views need WebGL, also on a computer with no graphics card.
+        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+
+
+def drawn(page, run=None):
+    """The Regression tab's frame, or a report's, once it has drawn all that it was asked to."""
+    frame = page.main_frame
+    if page.url.startswith("http") or page.query_selector("iframe"):
+        frame = page.wait_for_selector("iframe[src*=linreg], iframe[srcdoc]").content_frame()
+    frame.wait_for_selector("body[data-drawn]" + (f'[data-run="{run}"]' if run else ""), state="attached")
+    return frame
