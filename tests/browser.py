@@ -30,3 +30,22 @@ def drawn(page, run=None):
         frame = page.wait_for_selector("iframe[src*=linreg], iframe[srcdoc]").content_frame()
     frame.wait_for_selector("body[data-drawn]" + (f'[data-run="{run}"]' if run else ""), state="attached")
     return frame
+
+
+def traces(frame, chart):
+    """What plotly holds for the chart "fit", "surface" or "curves"."""
+    return frame.evaluate("chart => document.querySelector(`#${chart} .plot`).data", chart)
+
+
+def painted(frame, chart, role):
+    """The corners of a moving line, or the centres of moving dots, read back from pixels into values."""
+    return frame.evaluate(
+        r"""([chart, role]) => {
+            const { xaxis, yaxis } = document.querySelector(`#${chart} .plot`)._fullLayout;
+            const path = document.querySelector(`#${chart} [data-role=${role}] path`).getAttribute("d");
+            return [...path.matchAll(/[ML]([-\d.]+),([-\d.]+)/g)].map(
+                ([, x, y]) => [xaxis.p2c(Number(x)), yaxis.p2c(Number(y))]
+            );
+        }""",
+        [chart, role],
+    )

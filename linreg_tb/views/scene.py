@@ -14,6 +14,7 @@ from linreg_tb.trace import FRAMES, Steps
 from linreg_tb.views.paths import forecast_defaults, parameter_tags
 
 SENT_WEIGHTS = 24  # whose paths go with the scene; the tab asks for any other when it is picked
+EQUATION_LETTERS = 170  # two lines
 ROUNDING = 1e-26  # a loss this small, against that of predicting zero, is an exact fit
 
 
@@ -45,7 +46,8 @@ def _frame(snapshot: Snapshot, point: int, model: Array) -> dict[str, Any]:
     """One stop of the slider. `point` is its place among the logged steps."""
     summary, trace, test = snapshot.summary, snapshot.trace, snapshot.loss_test
     *w, b = model.tolist()
-    formula = equation(summary.target, dict(zip(summary.w, w, strict=True)), b)
+    room = np.searchsorted(np.cumsum([len(name) + 10 for name in summary.w]), EQUATION_LETTERS)
+    formula = equation(summary.target, dict(zip(summary.w, w, strict=True)), b, most=max(1, int(room)))
     loss = f"loss {number(trace.loss[point], 4)}" if np.isfinite(trace.loss[point]) else "loss overflowed"
     return {
         "point": point,

@@ -19,8 +19,8 @@ const FIGURES = { fit: fitFigure, surface: surfaceFigure, curves: curvesFigure }
 const POLL_MILLISECONDS = 2000;
 const NO_RUNS = `No runs of linreg_tb are in these logs yet. Make some, and they will appear here:
 
-linreg-tb run   trains the four tutorials
-linreg-tb fit your.csv   trains on your own table`;
+For the four tutorials:   linreg-tb run
+For your own table:   linreg-tb fit your.csv`;
 
 export class App {
   constructor(source, host) {
@@ -35,10 +35,9 @@ export class App {
     listenToWhatIf(this.change);
     const surface = this.charts[1];
     surface.onZoom = (ranges) => this.zoom(ranges);
-    surface.plot.addEventListener("dblclick", () => this.zoom(null));
     surface.plot.addEventListener("click", (event) => {
       const start = this.state.forecast && surface.valuesAt(event)?.map((value) => rounded(value, 4));
-      if (start) this.change({ start: (this.state.axes.x === this.state.axes.y ? [start[0], start[0]] : start) });
+      if (start) this.change({ start });
     });
     new ResizeObserver(() => this.runs && this.update()).observe(surface.plot);
   }
@@ -58,7 +57,8 @@ export class App {
   }
 
   get entry() {
-    return this.view.run && this.source.ask ? this.runs.find(({ run }) => run === this.view.run) : this.runs[0];
+    const named = this.source.ask && this.view.run;
+    return this.runs?.find(({ run }) => !named || run === named);
   }
 
   open(view) {
@@ -68,8 +68,9 @@ export class App {
   }
 
   change(changes) {
-    const pairs = Object.entries({ run: this.entry?.run ?? "", ...this.view, ...changes });
-    this.view = Object.fromEntries(pairs.map(([key, value]) => [key, String(value)]).filter(([, text]) => text));
+    const all = Object.entries({ run: this.entry?.run ?? "", ...this.view, ...changes });
+    const texts = all.map(([key, value]) => [key, String(value)]);
+    this.view = Object.fromEntries(texts.filter(([, text]) => text));
     this.link.write(this.view);
     if (!changes.run) return this.update();
     this.player.stop();
@@ -77,7 +78,7 @@ export class App {
   }
 
   zoom(ranges) {
-    this.zoomed = ranges && { ranges: structuredClone(ranges), subject: this.state.subject };
+    this.zoomed = ranges && { ranges, subject: this.state.subject };
     this.update();
   }
 
@@ -105,14 +106,15 @@ export class App {
     if (scene !== this.scene) this.showScene(scene);
 
     const axes = axesOf(view, scene.surface);
-    const on = (key) => isOn(key, view, scene) && (key !== "whatif" || Boolean(source.ask));
-    const subject = JSON.stringify([entry.run, axes, on("3d")]);
+    const on = (key) => isOn(key, state) && (key !== "whatif" || Boolean(source.ask));
+    const subject = JSON.stringify([entry.run, axes, view["3d"]]);
     const zoom = this.zoomed?.subject === subject ? this.zoomed.ranges : null;
     const state = { view, scene, axes, on, subject, zoom, overlays: [] };
+    // Python ignores the versions. They make a query differ once a run has grown, so it is asked again.
     const query = { run: entry.run, version: entry.version, ...axes };
     const peers = peersOf(runs, entry.run);
     const other = [...new Set(compared)].filter((run) => peers.includes(run));
-    const versions = Math.max(0, ...runs.filter(({ run }) => other.includes(run)).map((each) => each.version));
+    const versions = Math.max(...runs.map((each) => (other.includes(each.run) ? each.version : 0)));
     if (on("whatif")) state.forecast = await source.ask("forecast", { ...query, ...whatIfSettings(state) });
     if (other.length) {
       const overlays = source.ask("overlays", { ...query, other, versions });
@@ -148,8 +150,8 @@ export class App {
 
     // The step and the prediction change only what moves. All else needs the charts to be drawn anew.
     const { step, lr, momentum, start, run, ...rest } = view;
-    const look = () => [document.documentElement.className, this.charts[1].size];
-    const drawnFor = () => JSON.stringify([rest, overlays.length, state.zoom, look()]);
+    const theme = document.documentElement.className;
+    const drawnFor = () => JSON.stringify([rest, state.zoom, theme, this.charts[1].size]);
     if (drawnFor() === this.drawnFor && overlays[0] === this.state.overlays[0]) {
       this.state.forecast = state.forecast;
       return Promise.all(this.charts.map((chart) => chart.show(frame)));
@@ -159,11 +161,10 @@ export class App {
     showControls(state, tags.filter((tag) => this.source.ask || tag in spaces.data), this.change);
     showOverlaid(scene.run, overlays, this.change);
     await this.source.plotly;
-    this.drawnFor = drawnFor();
-    const subjects = [[state.on("residuals"), scene.run], [state.subject, state.zoom], rest];
+    this.drawnFor = drawnFor(); // only now, as the controls may have changed the charts' size
     for (const [i, figure] of Object.values(FIGURES).entries()) {
       const chart = this.charts[i];
-      await chart.draw(figure(this.state, chart.size), frame, JSON.stringify([scene.run, subjects[i]]));
+      await chart.draw(figure(this.state, chart.size), frame);
     }
   }
 }

@@ -1,7 +1,8 @@
 // Shows a figure, with its key and its download buttons.
 //
-// A figure is { traces, layout, moving(frame), note, rangeAt(frame) }. Both `traces` and what `moving` gives
-// are plotly traces. Those with a `name` are in the key, and one `role: "model"` is missed when out of sight.
+// A figure is { description, layout, traces, moving(frame) }, and may have a `note` and a `yaxisAt(frame)`.
+// Both `traces` and what `moving` gives are plotly traces. Those with a `name` are in the key.
+// When the one with `role: "model"` is out of sight, the chart says so.
 
 import { element, saveButtons, svgElement } from "./dom.js";
 import { MARGIN, baseLayout, plain } from "./look.js";
@@ -25,25 +26,24 @@ export class Chart {
     return [this.plot.clientWidth - MARGIN.l - MARGIN.r, this.plot.clientHeight - MARGIN.t - MARGIN.b];
   }
 
-  /** The viewer's zoom and camera last for as long as `subject` stays the same. */
-  async draw(figure, frame, subject) {
+  async draw(figure, frame) {
     const first = !this.figure;
     Object.assign(this, { figure, frame });
     const size = { width: this.plot.clientWidth, height: this.plot.clientHeight };
-    this.layout = { ...baseLayout(), ...figure.layout, ...size, uirevision: subject };
+    const uirevision = JSON.stringify(figure.layout); // zoom and camera last until the axes change
+    this.layout = { ...baseLayout(), ...figure.layout, ...size, uirevision };
     this.plot.ariaLabel = figure.description;
     const keyed = this.traces().filter((trace) => trace.name);
     const entries = keyed.map((trace) => element("span", {}, swatch(trace.swatch ?? trace), trace.name));
     this.key.replaceChildren(...entries, element("small", {}, figure.note ?? ""));
     const plotted = this.replot();
-    if (first) this.plot.on("plotly_relayout", (change) => this.zoomed(change));
-    if (first) this.plot.on("plotly_relayouting", () => this.repaint());
+    if (first) this.followZoom();
     await plotted;
   }
 
   show(frame) {
     this.frame = frame;
-    const rescaled = String(this.figure.rangeAt?.(frame)) !== String(this.range);
+    const rescaled = JSON.stringify(this.figure.yaxisAt?.(frame)) !== this.yaxis;
     return this.layout.scene || rescaled ? this.replot() : this.repaint();
   }
 
@@ -62,16 +62,24 @@ export class Chart {
   }
 
   async replot() {
-    this.range = this.figure.rangeAt?.(this.frame);
-    if (this.range) this.layout.yaxis = { ...this.layout.yaxis, range: [...this.range] };
+    const yaxis = this.figure.yaxisAt?.(this.frame);
+    this.yaxis = JSON.stringify(yaxis);
+    if (yaxis) this.layout = { ...this.layout, yaxis };
     const traces = this.layout.scene ? this.traces() : this.figure.traces;
     await Plotly.react(this.plot, traces, this.layout, CONFIG);
     this.repaint();
   }
 
-  zoomed(change) {
-    this.repaint();
-    if (Object.keys(change).some((key) => /^[xy]axis/.test(key))) this.onZoom(this.axes({}).map((a) => a.range));
+  followZoom() {
+    let undoing = false; // a double click, which plotly follows with a change of layout
+    this.plot.on("plotly_doubleclick", () => (undoing = true));
+    this.plot.on("plotly_relayouting", () => this.repaint());
+    this.plot.on("plotly_relayout", () => {
+      if (this.layout.scene) return;
+      this.repaint();
+      this.onZoom(undoing ? null : this.axes({}).map(({ range }) => [...range]));
+      undoing = false;
+    });
   }
 
   // Plotly has no public way from values to pixels, so this reads its own axes.
@@ -101,6 +109,7 @@ export class Chart {
     const text = plain([`Step ${document.body.dataset.step}`, this.figure.note].filter(Boolean).join(" · "));
     const title = { text, font: { size: 14 } };
     const layout = { ...this.plot.layout, title, showlegend: true, margin: { l: 70, r: 20, t: 40, b: 50 } };
-    return Plotly.toImage({ data, layout }, { format, width: 860, height: 500, scale: format === "png" ? 2 : 1 });
+    const scale = format === "png" ? 2 : 1;
+    return Plotly.toImage({ data, layout }, { format, scale, width: 860, height: 500 });
   }
 }

@@ -1,13 +1,14 @@
 // The switches and pickers over the charts, and what they stand at when the link does not say.
 
+import { fallsEarly } from "./curves.js";
 import { $, fillSelect } from "./dom.js";
 import { hasPlane } from "./fit.js";
 import { NO_CHANGES } from "./whatif.js";
 
 const switches = () => document.querySelectorAll("[data-switch]");
 
-export function isOn(key, view, { curves }) {
-  return key in view ? view[key] !== "0" : key === "logsteps" && curves.steps.at(-1) > 1000;
+export function isOn(key, state) {
+  return key in state.view ? state.view[key] !== "0" : key === "logsteps" && fallsEarly(state);
 }
 
 export function axesOf(view, { pair, spaces }) {
@@ -25,9 +26,9 @@ export function listenToControls(change) {
   }
   $("#run").onchange = () => change({ run: $("#run").value, step: "", x: "", y: "", ...NO_CHANGES });
   $("#units").onchange = () => change({ units: $("#units").value, start: "" });
-  const closeCompare = () => ($("#compare").open = false);
-  addEventListener("pointerdown", ({ target }) => $("#compare").contains(target) || closeCompare());
-  addEventListener("keydown", ({ key }) => key === "Escape" && closeCompare());
+  const closePopup = () => $("details[open]")?.removeAttribute("open");
+  addEventListener("pointerdown", ({ target }) => target.closest("details") || closePopup());
+  addEventListener("keydown", ({ key }) => key === "Escape" && closePopup());
 }
 
 export function showControls({ scene: { fit, surface }, axes, on }, tags, change) {

@@ -18,7 +18,9 @@ export function svgElement(tag, attributes = {}, ...children) {
 export function fillSelect(select, choices, chosen) {
   const listed = JSON.stringify(choices);
   // Replacing the options would close a list that is open.
-  if (select.listed !== listed) select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
+  if (select.listed !== listed) {
+    select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
+  }
   Object.assign(select, { listed, value: chosen });
 }
 

@@ -22,12 +22,13 @@ function predict(model, row) {
 }
 
 const actual = (row) => row.at(-1);
+const guide = (name) => ({ ...line(colour("ink"), 1.5, "dot"), name, hoverinfo: "skip" });
 const allRows = (fit) => [...fit.train, ...(fit.test ?? [])];
 
 /** The training rows and the test rows, each coordinate being a function of the row. */
 function clouds(fit, coordinates, color = colour("rows")) {
   const size = fit.train.length <= FEW_ROWS ? 9 : fit.train.length <= 300 ? 6 : 4;
-  const opacity = size > 4 ? 0.8 : 0.5;
+  const opacity = size > 4 ? 0.8 : 0.6;
   const cloud = (rows, name, look) => {
     const columns = Object.entries(coordinates).map(([key, of]) => [key, rows.map(of)]);
     return { ...Object.fromEntries(columns), ...look, name, hoverinfo: "x+y+z" };
@@ -39,7 +40,7 @@ function clouds(fit, coordinates, color = colour("rows")) {
 
 /** Wide enough for the data and for the model that descent starts from. */
 function targetRange(fit) {
-  return padded(extent(allRows(fit).flatMap((row) => [actual(row), predict(fit.models[0], row)])));
+  return padded(extent(allRows(fit).flatMap((row) => [actual(row), predict(fit.models[0], row)])), 0.12);
 }
 
 /** One panel for a line or a curve over one column, and two for two features. */
@@ -62,7 +63,7 @@ function againstFeatures(fit) {
   const still = ({ feature, curve }) => [
     ...clouds(fit, { x: (row) => row[feature], y: actual }),
     { ...curve(fit.exact), ...line(colour("best"), 2.5, "dash"), name: fit.exactName },
-    ...(fit.truth ? [{ ...curve(fit.truth), ...line(colour("ink"), 1.5, "dot"), name: "true" }] : []),
+    ...(fit.truth ? [{ ...curve(fit.truth), ...guide("true") }] : []),
   ];
   const sticks = (model, feature) => ({
     x: fit.train.flatMap((row) => [row[feature], row[feature], NaN]),
@@ -86,12 +87,12 @@ function againstFeatures(fit) {
 function againstActual(fit) {
   const range = padded(extent(allRows(fit).map(actual)));
   const cloudsOf = (model, color) => clouds(fit, { x: actual, y: (row) => predict(model, row) }, color);
-  const [best] = cloudsOf(fit.exact, colour("best"));
+  const [best] = cloudsOf(fit.exact, colour("contour"));
   return {
     description: `Predicted against actual ${fit.target}`,
     layout: { xaxis: axis(`actual ${fit.target}`, range), yaxis: axis("predicted", targetRange(fit)) },
     traces: [
-      { x: range, y: range, ...line(colour("ink"), 1.5, "dot"), name: "perfect", hoverinfo: "skip" },
+      { x: range, y: range, ...guide("perfect") },
       { ...best, opacity: 0.5, name: fit.exactName },
     ],
     moving(frame) {
@@ -104,22 +105,22 @@ function againstActual(fit) {
 function residuals(fit) {
   const column = fit.powers?.indexOf(1);
   const x = fit.powers ? (row) => row[column] : (row) => predict(fit.exact, row);
-  const title = fit.powers ? fit.features[column] : `${fit.target}, as ${fit.exactName} predicts it`;
+  const title = fit.powers ? fit.features[column] : `${fit.exactName} prediction`;
   const range = padded(extent(allRows(fit).map(x)));
   const residual = (frame) => (row) => predict(fit.models[frame], row) - actual(row);
   return {
     description: `Residuals against ${title}`,
-    layout: { xaxis: axis(title, range), yaxis: axis("predicted − actual", [-1, 1], { exponentformat: "e" }) },
-    traces: [{ x: range, y: [0, 0], ...line(colour("ink"), 1.5, "dot"), name: "no error", hoverinfo: "skip" }],
+    layout: { xaxis: axis(title, range) },
+    traces: [{ x: range, y: [0, 0], ...guide("no error") }],
     moving(frame) {
       const [train, ...test] = clouds(fit, { x, y: residual(frame) }, colour("model"));
       return [{ ...train, name: "this step", role: "model" }, ...test];
     },
     // Residuals shrink by orders of magnitude. The axis follows in jumps, so that the shrinking shows.
-    rangeAt(frame) {
+    yaxisAt(frame) {
       const largest = Math.max(...extent(allRows(fit).map(residual(frame))).map(Math.abs)) || 1;
       const reach = 1.05 * 3 ** Math.ceil(Math.log(largest) / Math.log(3));
-      return [-reach, reach];
+      return axis("predicted − actual", [-reach, reach]);
     },
   };
 }
@@ -142,7 +143,7 @@ function plane(fit) {
   const axes = [[fit.features[0], x], [fit.features[1], y], [fit.target, range]];
   return {
     description: `${fit.target} over ${fit.features.join(" and ")}, with the model's plane`,
-    layout: solidLayout(axes, { x: 1.5, y: -1.3, z: 0.5 }),
+    layout: solidLayout(axes, { x: 1.1, y: -1.75, z: 0.6 }),
     traces: [
       ...points.map((each) => ({ ...each, type: "scatter3d", marker: { ...each.marker, size: 3 } })),
       rim(fit.exact, fit.exactName, line(colour("best"), 4, "dash")),

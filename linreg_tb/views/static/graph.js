@@ -12,6 +12,7 @@ export class Graph {
     if (!graph || graph === this.graph) return;
     this.graph = graph;
     $("#diagram").innerHTML = graph.svg; // the one piece of markup, escaped where it was made
+    $("#diagram").style.setProperty("--width", `${$("#diagram svg").getAttribute("width")}px`);
     $("#graph-key").hidden = !graph.texts.length;
     $("#graph-key span").textContent = `Numbers for ${graph.note}.`;
     this.slots = $("#diagram").querySelectorAll("[data-slot]");

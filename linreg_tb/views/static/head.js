@@ -5,8 +5,8 @@ import { colour, line, overlayLine } from "./look.js";
 import { swatch } from "./painter.js";
 
 export function showRuns(runs, run, compared, change) {
-  const label = ({ run, verdict }) => (["diverged", "damaged"].includes(verdict) ? `${run} (${verdict})` : run);
-  fillSelect($("#run"), runs.map((each) => [each.run, label(each)]), run);
+  const text = ({ run, verdict }) => (/diverged|damaged/.test(verdict) ? `${run} (${verdict})` : run);
+  fillSelect($("#run"), runs.map((each) => [each.run, text(each)]), run);
   $("header .live").hidden = !runs.length;
   const peers = peersOf(runs, run);
   const compare = (names) => change({ compare: names.join(",") });
@@ -34,9 +34,9 @@ export function showDiagnosis({ run = "", verdict, headline = "", findings = [],
     const [, said, options] = text.match(/^(.*?; try )(--.*)$/s) ?? [text, text];
     return element("li", {}, said, options ? element("code", {}, options) : "");
   };
-  const asides = [facts, notes].filter((each) => each.length);
-  const aside = (sentences) => element("li", { className: "facts" }, sentences.join(" "));
-  $("#findings").replaceChildren(...findings.map(finding), ...asides.map(aside));
+  $("#findings").replaceChildren(...findings.map(finding));
+  $("#about").inert = !facts.length;
+  $("#facts").replaceChildren(...[...facts, ...notes].map((text) => element("p", {}, text)));
 }
 
 /** The key to the overlaid runs. A click brings one to the front. */

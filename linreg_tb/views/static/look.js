@@ -2,8 +2,11 @@
 
 export const MARGIN = { l: 62, r: 10, t: 6, b: 42 };
 
+const known = {}; // to ask for a style in the middle of a step would make the browser work it all out again
+
 export function colour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const root = document.documentElement;
+  return (known[root.className + name] ??= getComputedStyle(root).getPropertyValue(`--${name}`).trim());
 }
 
 /** Plotly reads tags and entities in its texts, and a column's name must stay as it is. */
@@ -20,8 +23,9 @@ export const here = (color, size = 13) => dots(color, size, { line: { color: col
 
 export function overlayLine(index, count) {
   const hues = colour("others").split(/\s+/);
-  const dash = count > 3 * hues.length ? "solid" : ["solid", "dash", "dot"][Math.floor(index / hues.length)];
-  return line(hues[index % hues.length], count > 3 * hues.length ? 1 : 2, dash);
+  const [hue, dashes] = [hues[index % hues.length], ["solid", "dash", "dot"]];
+  const crowded = count > dashes.length * hues.length;
+  return crowded ? line(hue, 1) : line(hue, 2, dashes[Math.floor(index / hues.length)]);
 }
 
 export function axis(title, range, more = {}) {
@@ -42,8 +46,8 @@ export function axis(title, range, more = {}) {
 export function solidLayout(axes, eye) {
   const look = { gridcolor: colour("rule"), showspikes: false, tickfont: { size: 11 }, nticks: 5 };
   const [xaxis, yaxis, zaxis] = axes.map(([title, range]) => axis(title, range, look));
-  const camera = { eye, center: { x: 0, y: 0, z: -0.2 } };
-  const shape = { aspectmode: "manual", aspectratio: { x: 1.15, y: 1.15, z: 0.85 } };
+  const camera = { eye, center: { x: 0, y: 0, z: -0.28 } };
+  const shape = { aspectmode: "manual", aspectratio: { x: 1.15, y: 1.15, z: 0.8 } };
   return { scene: { xaxis, yaxis, zaxis, camera, ...shape }, margin: { l: 0, r: 0, t: 0, b: 0 } };
 }
 

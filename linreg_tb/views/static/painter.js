@@ -28,7 +28,8 @@ export function swatch(trace) {
   const marker = trace.marker && { ...trace.marker, size: 9, opacity: 1 };
   const points = trace.mode === "markers" ? [[6, 6]] : [[0, 6], [20, 6]];
   const width = points.length === 1 ? 12 : 20;
-  const picture = paint({ ...trace, marker, opacity: 1 }, points, [width, 12]);
+  const mode = trace.mode.split("+")[0];
+  const picture = paint({ ...trace, mode, marker, opacity: 1 }, points, [width, 12]);
   return svgElement("svg", { class: "swatch", width, height: 12 }, picture);
 }
 

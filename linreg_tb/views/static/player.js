@@ -45,8 +45,8 @@ export class Player {
   }
 
   play(frame) {
+    if (frame >= this.frames.length - 1) return this.jump(frame);
     this.onMove(frame);
-    if (frame === this.frames.length - 1) return this.stop();
     this.timer = setTimeout(() => this.play(frame + 1), pause(frame));
   }
 

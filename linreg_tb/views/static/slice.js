@@ -1,10 +1,12 @@
 // The loss over two parameters, with the others at their optimum. Everything is measured from the optimum,
-// so no digits are lost: a point that is δ away has a loss of radius² above the least, where radius = ‖A·δ‖.
+// so no digits are lost: δ away from it, the loss is radius² above the least, where radius = ‖A·δ‖.
 
 import { dot, extent, linspace, norm, padded } from "./numbers.js";
 
-const WORTH_SEEING = 30; // times the first loss: a path that climbs higher may leave the window
 const MOST_STRETCH = 12; // for axes on one scale; beyond it, the path would be a sliver
+
+// A path that climbs far above its start may leave the window.
+const isWorthSeeing = ({ loss }, point) => loss[point] <= 10 * loss[0];
 
 export class Slice {
   constructor(across, up) {
@@ -26,8 +28,8 @@ export class Slice {
     const start = this.radius(paths[0].x[0], paths[0].y[0]);
     const steepness = [this.p, Math.hypot(this.q, this.r)];
     const ranges = ["x", "y"].map((key, i) => {
-      const near = paths.flatMap(({ loss, ...path }) => path[key].filter((_, j) => loss[j] <= WORTH_SEEING * loss[0]));
-      const room = (0.3 * start) / (steepness[i] || Infinity); // to show the far side of the valley
+      const near = paths.flatMap((path) => path[key].filter((_, j) => isWorthSeeing(path, j)));
+      const room = (0.2 * start) / (steepness[i] || Infinity); // to show the far side of the valley
       return padded(extent([...near, this.optimum[i] - room, this.optimum[i] + room]), 0.12);
     });
     // Only with one scale for both axes does the gradient cross the contours at a right angle.

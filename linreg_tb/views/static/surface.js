@@ -24,21 +24,26 @@ export function surfaceFigure(state, size) {
 }
 
 /** The paths that do not change with the step. `place` turns some points of a path into coordinates. */
-function wholePaths({ overlays }, path, place) {
-  const named = (run) => ({ meta: run, hoverinfo: "text", hovertext: plain(run) });
-  return [
-    ...overlays.map((other, i) => ({ ...place(other), ...overlayLine(i, overlays.length), ...named(other.run) })),
-    { ...place(path), ...line(colour("model"), 1.5), opacity: 0.35, hoverinfo: "skip" },
-  ];
+function wholePaths({ scene, overlays }, path, place) {
+  const others = overlays.map((other, i) => ({
+    ...place(other),
+    ...overlayLine(i, overlays.length),
+    meta: other.run,
+    hoverinfo: "text",
+    hovertext: plain(other.run),
+  }));
+  const ahead = { ...place(path), ...line(colour("model"), 1.5), opacity: 0.35, hoverinfo: "skip" };
+  return scene.verdict === "diverged" ? others : [...others, ahead]; // its swings would cover the chart
 }
 
 function pathsSoFar({ scene, overlays, forecast }, path, frame, place) {
   const { point, step } = scene.frames[frame];
   const now = (other) => place(other, placeOf(other.steps, step), placeOf(other.steps, step) + 1);
-  const beaded = (color, width, dash) => ({ ...dots(color, 5), ...line(color, width, dash), mode: "lines+markers" });
+  const beaded = (color, ...pen) => ({ ...dots(color, 5), ...line(color, ...pen), mode: "lines+markers" });
+  const hue = (i) => overlayLine(i, overlays.length).line.color;
   const [model, predicted] = [colour("model"), colour("forecast")];
   return [
-    ...overlays.map((other, i) => ({ ...now(other), ...dots(overlayLine(i, overlays.length).line.color, 9) })),
+    ...overlays.map((other, i) => ({ ...now(other), ...dots(hue(i), 9) })),
     { ...place(path, 0, point + 1), ...beaded(model, 2.5), name: "path" },
     ...(forecast
       ? [
@@ -51,9 +56,8 @@ function pathsSoFar({ scene, overlays, forecast }, path, frame, place) {
 }
 
 function optimumMark(x, y) {
-  const swatch = dots(colour("best"), 9, { symbol: "diamond" });
   const mark = dots(colour("best"), 15, { symbol: "diamond" });
-  return { x: [x], y: [y], ...mark, swatch, name: "optimum", hoverinfo: "x+y" };
+  return { x: [x], y: [y], ...mark, name: "optimum", hoverinfo: "x+y" };
 }
 
 function flat(state, { across, up, path, slice, ranges, size }) {
@@ -68,8 +72,9 @@ function flat(state, { across, up, path, slice, ranges, size }) {
     ],
     moving(frame) {
       const { point } = state.scene.frames[frame];
-      const [from, downhill] = [[path.x[point], path.y[point]], [across.downhill[frame], up.downhill[frame]]];
-      const pixels = (step) => norm(step.map((value, i) => (value * size[i]) / (ranges[i][1] - ranges[i][0])));
+      const from = [path.x[point], path.y[point]];
+      const downhill = [across.downhill[frame], up.downhill[frame]];
+      const pixels = (move) => norm(ranges.map(([low, high], i) => (move[i] * size[i]) / (high - low)));
       // The arrow shows a direction only, but it must not point far past the optimum.
       const length = Math.min(LONGEST_ARROW, 0.8 * pixels(from.map((value, i) => value - slice.optimum[i])));
       const stretch = length > 10 ? length / pixels(downhill) : NaN;
@@ -90,9 +95,10 @@ function contours(slice, ranges, least) {
   const nearest = slice.optimum.map((value, i) => Math.min(Math.max(value, ranges[i][0]), ranges[i][1]));
   const radii = linspace(top, slice.radius(...nearest), RINGS + 2).slice(1, -1);
   // Where it moves the ring but little, the loss is a round number.
-  const round = (radius) => Math.sqrt(Math.max(0, rounded(least + radius ** 2, 2) - least));
-  const spacing = top - radii[0];
-  const levels = radii.map((radius) => (Math.abs(round(radius) - radius) < spacing / 5 ? round(radius) : radius));
+  const levels = radii.map((radius) => {
+    const round = Math.sqrt(rounded(least + radius ** 2, 2) - least);
+    return Math.abs(round - radius) < (top - radii[0]) / 5 ? round : radius;
+  });
   const text = (radius) => short(least + radius ** 2, radius ** 2 > least / 20 ? 3 : 6);
   const rings = levels.map((radius) => ({
     ...slice.contour(radius, ranges),
@@ -103,8 +109,9 @@ function contours(slice, ranges, least) {
     hoverinfo: "text",
     hovertext: `loss ${text(radius)}`,
   }));
-  const labelled = levels.filter((_, i) => i % 3 === 1);
-  const [x, y] = slice.optimum.map((best, i) => labelled.map((radius) => best + ((corner[i] - best) * radius) / top));
+  const labelled = levels.filter((_, i) => i % 3 === 1 && i < RINGS - 2);
+  const shares = labelled.map((radius) => radius / top); // of the way from the optimum to that corner
+  const [x, y] = slice.optimum.map((best, i) => shares.map((share) => best + share * (corner[i] - best)));
   const textfont = { size: 12, color: colour("muted"), shadow: `0 0 3px ${colour("paper")}` };
   return [...rings, { x, y, mode: "text", text: labelled.map(text), textfont, hoverinfo: "skip" }];
 }
@@ -126,14 +133,14 @@ function solid(state, { across, up, path, slice, ranges }) {
     marker: { ...trace.marker, size: trace.marker?.size / 2, line: { width: 0 } },
     line: { ...trace.line, width: 2 * trace.line?.width },
   });
-  const bowl = { x: xs, y: ys, z: ys.map((y) => xs.map((x) => height(x, y))), ...sheet(colour("contour"), 0.4) };
-  const rings = { z: { show: true, color: colour("muted"), start: least, end: top, size: (top - least) / 14 } };
+  const z = ys.map((y) => xs.map((x) => height(x, y)));
+  const rings = { show: true, color: colour("muted"), start: least, end: top, size: (top - least) / 14 };
   const bottom = optimumMark(...slice.optimum);
   const axes = [[across.label, ranges[0]], [up.label, ranges[1]], [name, padded([least, top], 0.03)]];
   return {
-    layout: solidLayout(axes, { x: 1.2, y: -1.4, z: 0.9 }),
+    layout: solidLayout(axes, { x: 1.25, y: -1.6, z: 0.9 }),
     traces: [
-      { ...bowl, contours: rings },
+      { x: xs, y: ys, z, ...sheet(colour("contour"), 0.4), contours: { z: rings } },
       ...[...wholePaths(state, path, place), { ...bottom, ...place(bottom) }].map(resized),
     ],
     moving: (frame) => pathsSoFar(state, path, frame, place).map(resized),

@@ -38,13 +38,16 @@ async function get(address) {
 const lastAsked = {};
 
 /** Each route remembers its last answer, so to ask the same again costs nothing. */
-async function ask(route, query) {
-  const pairs = Object.entries(query).flatMap(([key, values]) => [values].flat().map((value) => [key, value]));
+async function ask(route, query, memory = route) {
+  const pairs = Object.entries(query).flatMap(([key, all]) => [all].flat().map((value) => [key, value]));
   const address = `${route}?${new URLSearchParams(pairs)}`;
-  if (lastAsked[route]?.address !== address) lastAsked[route] = { address, answer: await get(address) };
-  return lastAsked[route].answer;
+  if (lastAsked[memory]?.address !== address) lastAsked[memory] = { address, answer: await get(address) };
+  return lastAsked[memory].answer;
 }
 
-function scene({ run, version, verdict }, tag) {
-  return ask("scene", { run, version, verdict, tag });
+/** Of a wide model, the usual scene has only the leading weights. */
+async function scene({ run, version, verdict }, tags) {
+  const usual = await ask("scene", { run, version, verdict });
+  const complete = !usual.surface || tags.every((tag) => tag in usual.surface.spaces.data);
+  return complete ? usual : ask("scene", { run, version, verdict, tag: tags }, "wider scene");
 }

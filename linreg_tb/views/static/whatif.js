@@ -14,13 +14,14 @@ export function listenToWhatIf(change) {
 }
 
 /** What the link asks for, or else what the run itself used. */
-export function whatIfSettings({ view, scene: { whatIf } }) {
+export function whatIfSettings({ view, axes, scene: { whatIf } }) {
   const [lr, momentum] = [parseFloat(view.lr), parseFloat(view.momentum)];
-  const start = (view.start ?? "").split(",").map(parseFloat);
+  const [x, y] = (view.start ?? "").split(",").map(parseFloat);
+  const start = [x, axes.x === axes.y ? x : y];
   return {
     lr: lr > 0 && lr < Infinity ? lr : whatIf.lr,
     momentum: momentum >= 0 && momentum < 1 ? momentum : whatIf.momentum,
-    start: start.length === 2 && start.every(Number.isFinite) ? start : [],
+    start: start.every(Number.isFinite) ? start : [],
   };
 }
 
