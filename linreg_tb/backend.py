@@ -1,7 +1,10 @@
 """TensorFlow, imported quietly and quickly. Every other module takes `tf` from here."""
 
 import gc
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -23,4 +26,20 @@ finally:
 # Steps out of a v1 graph or session, inside whose `with` block nothing would run at once.
 eagerly = tf.__internal__.eager_context.eager_mode
 
-__all__ = ["eagerly", "tf"]
+
+@contextmanager
+def small_job() -> Iterator[None]:
+    """On the CPU, which beats any GPU at steps this small, and with no warning that each run traces anew."""
+
+    def relevant(record: logging.LogRecord) -> bool:
+        return "tf.function retracing" not in record.getMessage()
+
+    tf.get_logger().addFilter(relevant)
+    try:
+        with eagerly(), tf.device("CPU"):
+            yield
+    finally:
+        tf.get_logger().removeFilter(relevant)
+
+
+__all__ = ["eagerly", "small_job", "tf"]

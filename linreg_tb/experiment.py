@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from linreg_tb.backend import tf
+from linreg_tb.backend import small_job
 from linreg_tb.interrupts import deferred_interrupt
 from linreg_tb.journal import open_journal
 from linreg_tb.progress import listener
@@ -20,10 +20,9 @@ def train(problem: Problem, logdir: Path, stem: str) -> Path:
     total = settings.epochs * problem.batches_per_epoch
     tracker = Tracker(problem.bowl, problem.start, total, settings.stop_at_optimum)
 
-    # Steps this small are quicker on the CPU than on any GPU.
     with (
         deferred_interrupt() as ctrl_c,
-        tf.device("CPU"),
+        small_job(),
         open_journal(logdir, stem, problem, task, tracker) as journal,
     ):
 

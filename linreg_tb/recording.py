@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from linreg_tb.backend import eagerly, tf
+from linreg_tb.backend import small_job, tf
 from linreg_tb.data.loading import load_dataset
 from linreg_tb.errors import InputError, unknown
 from linreg_tb.graphs.capture import Traced, capture
@@ -48,7 +48,7 @@ class Recorder:
             replace(problem, settings=replace(problem.settings, batch_size=None, epochs=MAX_STEPS))
         )
         task = replace(task, note=f"{task.note} (the model and its loss, not the loop's own ops)")
-        with deferred_interrupt(), eagerly():
+        with deferred_interrupt(), small_job():
             self.journal = self._files.enter_context(
                 open_journal(self._logdir, self._stem, problem, task, tracker)
             )

@@ -156,6 +156,20 @@ def test_degenerate_tables(X, y, expected, options, logs):
     assert learned(run) == pytest.approx(expected, abs=1e-8)
 
 
+def test_one_row_is_refused(logs):
+    with pytest.raises(linreg_tb.InputError, match="only one usable row"):
+        linreg_tb.fit([1, 2], [3, np.nan], logdir=logs)
+
+
+def test_a_target_that_varies_only_in_its_last_digits(logs):
+    assert linreg_tb.fit(1e6 + noise[:, 0], 1e6 + 1e-8 * noise[:, 1], logdir=logs).verdict == "converged"
+
+
+def test_a_column_of_zeros_with_no_intercept(logs):
+    run = linreg_tb.fit({"x": x, "zero": 0 * x, "y": 2 * x}, intercept=False, logdir=logs)
+    assert learned(run) == pytest.approx([2, 0, 0])
+
+
 def test_scores_for_train_and_test(logs):
     X, y = table(rows=50)
     run = linreg_tb.fit(X, y, test_fraction=0.2, logdir=logs)

@@ -34,9 +34,8 @@ def entangled(problem: Problem) -> list[str]:
 
 def _redundancy(problem: Problem) -> Iterator[str]:
     exact, features = problem.bowl.exact, problem.data.encoding.features
-    ridge = option(
-        "l2", rounded(0.01 * problem.bowl.weight * exact.moments.std[:-1][exact.varies].min(initial=1) ** 2)
-    )
+    typical = np.median(exact.spread[exact.varies]) if exact.varies.any() else 1.0
+    ridge = option("l2", rounded(0.01 * problem.bowl.weight * max(typical**2, 1e-300)))
 
     def leave_out(involved: list[Feature]) -> str:
         columns = dict.fromkeys(feature.column for feature in involved)

@@ -20,14 +20,14 @@ class LeastSquares:
         spread = moments.std if intercept else moments.rms
         self.centre = moments.mean if intercept else np.zeros(features + 1)
         self.varies = spread[:-1] > NOISE * moments.rms[:-1]
-        self._spread = np.where(self.varies, spread[:-1], 1.0)
-        self._y_spread = spread[-1] or moments.rms[-1] or 1.0
+        self.spread = np.where(self.varies, spread[:-1], 1.0)
+        self._y_spread = max(spread[-1], 1e-8 * moments.rms[-1]) or 1.0  # any less is lost in y's rounding
 
         design, target = table[:, :-1] * self.varies, table[:, -1]
         if ridge:
             design = np.vstack([design, np.sqrt(ridge) * np.diag(self.varies)])
             target = np.append(target, np.zeros(features))
-        self._lengths = np.hypot(self._spread, np.sqrt(ridge))
+        self._lengths = np.hypot(self.spread, np.sqrt(ridge))
         U, sigma, V = np.linalg.svd(design / self._lengths, full_matrices=False)
         rounding = NOISE * np.linalg.norm(V * moments.rms[:-1] * self.varies / self._lengths, axis=1)
         real = sigma > np.maximum(rounding, NOISE) * max(1, sigma[0])
@@ -41,7 +41,7 @@ class LeastSquares:
         if kind == "none":
             return Scaling(np.zeros(features), np.eye(features))
         if kind == "standard":
-            return Scaling(self.centre[:-1], np.diag(self.varies / self._spread))
+            return Scaling(self.centre[:-1], np.diag(self.varies / self.spread))
         return Scaling(self.centre[:-1], np.pad(self._whitener, ((0, 0), (0, features - self.rank))))
 
     def nearest(self, parameters: Array) -> Array:
@@ -59,7 +59,7 @@ class LeastSquares:
         the size that would explain all of y.
         """
         exact = self.nearest(parameters)
-        size = np.abs(exact) + floor * self._y_spread / np.append(self._spread, 1.0)
+        size = np.abs(exact) + floor * self._y_spread / np.append(self.spread, 1.0)
         return np.asarray(np.abs(parameters - exact) / size)
 
     def _with_best_b(self, w: Array) -> Array:

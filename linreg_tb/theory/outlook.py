@@ -18,7 +18,8 @@ def verdict_of(problem: Problem, trace: Trace) -> str:
     settings, bowl, loss = problem.settings, problem.bowl, trace.loss
     if not np.isfinite(loss[-1]):
         return "diverged"
-    if bowl.gap(trace.seen[-1]) <= CONVERGED:
+    only_rounding = bowl.excess(trace.seen[-1]) <= 1e-28 * np.sum(bowl.target**2)
+    if only_rounding or bowl.gap(trace.seen[-1]) <= CONVERGED:
         return "converged"
     if settings.batch_size is None and not settings.adaptive:
         # Under the limit, a loss that rises is momentum's overshoot, and it will come back.

@@ -41,6 +41,8 @@ class Part:
 
 def split(data: Dataset, test_fraction: float, seed: int) -> tuple[Part, Part | None]:
     rows = len(data.y)
+    if rows < 2:
+        raise InputError("There is only one usable row, and a line needs at least two.")
     if not test_fraction:
         return Part(data.X, data.y), None
     held_out = round(rows * test_fraction)
