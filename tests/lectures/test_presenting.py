@@ -1,0 +1,174 @@
+"""The command, its keys, and a lecturer's own file."""
+
+import io
+import re
+import signal
+import socket
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from commands import COMMAND, get, start, whole
+
+from linreg_tb.lectures import catalogue
+
+OWN = """\
+# My lecture
+
+Welcome.<!-- a note to myself --> ![a picture](some.png)
+
+## Training
+
+```python
+mine = fit("line", name="mine")
+print("trained", "once")
+show(mine, step=3)
+```
+
+> **Predict:** What is the slope?
+
+It is two.
+
+## Afterwards
+
+```python
+# From some/file.py
+never_run(
+```
+
+```python
+@tf.function
+def sign(x):
+    if x > 0:
+        return 1
+    return -1
+
+print("slope", round(mine.w["x"]) * int(sign(tf.constant(1))))
+```
+"""
+
+
+@pytest.fixture
+def present(cli, tmp_path, monkeypatch):
+    def call(*arguments, text=OWN, keys=()):
+        (tmp_path / "own.md").write_text(text, encoding="utf-8")
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{key}\n" for key in keys)))
+        return cli("lecture", "own.md", *arguments)
+
+    return call
+
+
+def steps_shown(outcome):
+    assert outcome.status == 0, outcome.err
+    return [int(step) for step in re.findall(r"(\d)/2  ", outcome.out)]
+
+
+def test_the_list_needs_no_tensorflow():
+    listing = whole("lecture", "--json", command=[COMMAND[0], "-X", "importtime", *COMMAND[1:]])
+    assert [each["name"] for each in listing.objects] == list(catalogue.bundled())
+    assert listing.objects[0] == {"name": "one-neuron", "title": "A line with one neuron"}
+    assert "tensorflow" not in listing.err
+
+
+@pytest.mark.parametrize("wanted", ["real-data", "re", "4", "4-real-data"])
+def test_a_lecture_is_found_by_name_prefix_or_number(wanted):
+    assert catalogue.find(wanted).name == "4-real-data.md"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["sesions"], "Did you mean 'sessions'?"),
+        (["o"], "could mean 'one-neuron' or 'optimisers'"),
+        (["7"], "There is no lecture '7'"),
+        (["missing.md"], "missing.md"),
+        (["1", "--step", "99"], "There is no step 99"),
+        (["1", "--json"], "takes no NAME"),
+    ],
+)
+def test_bad_usage_is_one_line(cli, arguments, message):
+    outcome = cli("lecture", *arguments)
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert message in outcome.err
+
+
+def test_straight_through_shows_everything_but_comments_and_pictures(present):
+    outcome = present("--no-pause", "--no-board")
+    assert steps_shown(outcome) == [1, 2]
+    assert re.search(
+        r"(?s)What is the slope.*trained once.*converged.*It is two.*never_run.*slope 2", outcome.out
+    )
+    assert not re.search("myself|picture|http|\x1b", outcome.out)
+
+
+def test_a_question_holds_back_the_result_while_the_work_is_done(present, logs):
+    outcome = present("--no-board", keys=["", "q"])
+    assert "What is the slope?" in outcome.out
+    assert "trained once" not in outcome.out
+    assert len(list(logs.iterdir())) == 1
+
+
+def test_going_back_shows_the_result_again_without_training_again(present, logs):
+    outcome = present("--no-board", keys=["", "", "", "", "b", "", "b", "nonsense", "9", "2", "0", "b", "q"])
+    assert steps_shown(outcome) == [1, 2, 1, 1, 2]
+    assert outcome.out.count("trained once") == 2
+    assert len(list(logs.iterdir())) == 1
+
+
+def test_a_later_step_has_the_results_of_the_earlier_ones(present):
+    outcome = present("--no-board", "--step", "2")  # and the end of the input quits
+    assert steps_shown(outcome) == [2]
+    assert "slope 2" in outcome.out
+    assert "trained once" not in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "line 1: The file is empty"),
+        ("\nNo title\n", "line 2: A lecture starts with one '# Title'"),
+        ("# One\n\n# Two\n", "line 3: A lecture starts with one '# Title'"),
+        ("# T\n```python\nx = 1\nx x\n```\n", "line 4: SyntaxError"),
+        ("# T\n```python\ndef f():\n    1 / 0\nf()\n```\n", "line 4: ZeroDivisionError"),
+        ("# T\n```python\n\nfit('line', lr=-1)\n```\n", "line 4: --lr must be"),
+        ("# T\n```python\nshow([])\n```\n", "line 3: Pass each run by itself"),
+    ],
+)
+def test_a_mistake_is_one_line_with_its_place(present, text, message):
+    outcome = present("--no-pause", "--no-board", text=text)
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert f"own.md, {message}" in outcome.err
+
+
+def test_links_are_whole_and_the_browser_opens_once_and_then_on_request(present, monkeypatch):
+    opened = []
+
+    def browse(link):
+        opened.append(link)
+        assert b"mine-" in get(link.partition("?")[0] + "data/plugin/linreg/runs")
+
+    monkeypatch.setattr("linreg_tb.lectures.presenter.open_in_browser", browse)
+    monkeypatch.setenv("COLUMNS", "60")
+    outcome = present("--port", "0", keys=["", "", "b", "", "o", "q"])
+    assert opened == re.findall(r"http://\S+", outcome.out)
+    assert re.search(r"#linreg&run=mine-\w+&step=3$", opened[0])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_ends_it_and_tensorboard(tmp_path):
+    (tmp_path / "own.md").write_text("# T\n```python\nlink()\n```\n")
+    with start("lecture", "own.md", "--port", "0", "--no-browser", cwd=tmp_path, stdin=-1) as process:
+        address = urlsplit(next(line for line in process.stdout if line.startswith("http")))
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        assert process.stderr.read().strip() == "Interrupted."
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((address.hostname, address.port))
+
+
+def test_the_manual_lists_every_lecture_and_its_example_runs(present, cli):
+    manual = (Path(__file__).parents[2] / "docs" / "lectures.md").read_text(encoding="utf-8")
+    assert all(path.name in manual for path in catalogue.bundled().values())
+    example = re.search(r"(?s)````markdown\n(.*?)````", manual)[1]
+    assert "diverged" in present("--no-pause", "--no-board", text=example).out
