@@ -14,6 +14,7 @@ from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.summary import Summary
 from linreg_tb.views.paths import Track
+from linreg_tb.views.scene import scene, told
 
 # What reading and drawing a run can raise, when its contents are not what the kit wrote.
 DAMAGE = (InputError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError, errors.PublicError)
@@ -66,10 +67,14 @@ class Catalogue:
             return replace(summary, verdict="interrupted")
         return summary
 
+    def scene(self, run: str, wanted: tuple[str, ...]) -> dict[str, Any]:
+        summary, blob = self.summary(run), self._blobs.get((run, SNAPSHOT_TAG))
+        # A run that has only just started has no snapshot, and later its summary is the newer of the two.
+        drawn = _scene(blob, wanted) if blob else scene(Snapshot(summary))
+        return drawn | told(summary)
+
     def snapshot(self, run: str) -> Snapshot:
-        """A run that has only just started has nothing but its summary."""
-        blob = self._blobs.get((run, SNAPSHOT_TAG))
-        return _snapshot(blob) if blob else Snapshot(self.summary(run))
+        return _snapshot(self._blobs[run, SNAPSHOT_TAG])
 
     def track(self, run: str) -> Track:
         return _track(self._blobs[run, SNAPSHOT_TAG])
@@ -99,6 +104,11 @@ def _summary(blob: Blob) -> Summary:
 @lru_cache(maxsize=8)
 def _snapshot(blob: Blob) -> Snapshot:
     return Snapshot.from_bytes(blob.read())
+
+
+@lru_cache(maxsize=32)
+def _scene(blob: Blob, wanted: tuple[str, ...]) -> dict[str, Any]:
+    return scene(_snapshot(blob), wanted)
 
 
 @lru_cache(maxsize=256)  # a whole sweep: a track is far smaller than its snapshot

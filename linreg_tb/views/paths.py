@@ -75,7 +75,6 @@ def forecast_defaults(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "lr": settings.lr,
         "momentum": 0.0 if settings.adaptive else settings.momentum,
-        "limit": _limit(snapshot, momentum=0.0),
         "lastStep": int(steps[0] + max(steps[-1] - steps[0], SHORTEST_FORECAST)),
     }
 
@@ -95,7 +94,7 @@ def forecast(axes: Axes, lr: float, momentum: float, start: list[float]) -> dict
     else:
         outcome = "is too slow ever to converge"
     path = axes.path(trace.steps[0] + steps, bowl.forecast(origin, rate, momentum, steps))
-    return {**path, "limit": limit, "outcome": outcome}
+    return {**path, "limit": limit, "plainLimit": _limit(snapshot, momentum=0.0), "outcome": outcome}
 
 
 def _share(snapshot: Snapshot) -> float:

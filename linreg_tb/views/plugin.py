@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ from linreg_tb.settings import checked
 from linreg_tb.views import paths
 from linreg_tb.views.assets import STATIC, pack, plotly_js
 from linreg_tb.views.catalogue import DAMAGE, Catalogue
-from linreg_tb.views.scene import scene
 
 # Not guessed, as Windows's registry may call a script text/plain, and then no browser runs it.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/plain"}
@@ -65,11 +63,7 @@ def _runs(catalogue: Catalogue, _: Any) -> Any:
 
 
 def _scene(catalogue: Catalogue, query: Any) -> Any:
-    latest, snapshot = catalogue.summary(query["run"]), catalogue.snapshot(query["run"])
-    told = replace(snapshot.summary, verdict=latest.verdict)
-    return scene(snapshot, query.getlist("tag")) | dict(
-        run=latest.run, verdict=told.verdict, headline=told.headline
-    )
+    return catalogue.scene(query["run"], tuple(query.getlist("tag")))
 
 
 def _overlays(catalogue: Catalogue, query: Any) -> Any:

@@ -8,7 +8,9 @@ import numpy as np
 
 from linreg_tb.dataset import Array, Encoding
 from linreg_tb.runs.snapshot import Snapshot
+from linreg_tb.runs.summary import Summary
 from linreg_tb.theory.bowl import Bowl
+from linreg_tb.theory.moments import Moments
 from linreg_tb.theory.wording import equation, number
 from linreg_tb.trace import FRAMES, Steps
 from linreg_tb.views.paths import forecast_defaults, parameter_tags
@@ -21,24 +23,27 @@ ROUNDING = 1e-26  # a loss this small, against that of predicting zero, is an ex
 @np.errstate(all="ignore")
 def scene(snapshot: Snapshot, wanted: Sequence[str] = ()) -> dict[str, Any]:
     """`wanted` are the tags of parameters that must be among those sent."""
-    summary = snapshot.summary
-    told = {
-        key: getattr(summary, key) for key in ("run", "verdict", "headline", "findings", "facts", "notes")
-    }
     if not snapshot.arrays:
-        return {**told, "graph": _graph(snapshot, [])}
+        return {**told(snapshot.summary), "graph": _graph(snapshot, [])}
     trace = snapshot.trace
     numbered = np.flatnonzero(np.isin(trace.steps, list(snapshot.numbers)))
     frames = numbered if len(numbered) else trace.spread(FRAMES)
     models = snapshot.bowl.scaling.to_units(trace.seen[frames])
     return {
-        **told,
+        **told(snapshot.summary),
         "graph": _graph(snapshot, trace.steps[numbered].tolist()),
         "frames": [_frame(snapshot, int(point), model) for point, model in zip(frames, models, strict=True)],
         "fit": _fit(snapshot, models),
         "surface": _surface(snapshot, frames, wanted),
         "curves": _curves(snapshot),
         "whatIf": forecast_defaults(snapshot),
+    }
+
+
+def told(summary: Summary) -> dict[str, Any]:
+    """The words above the charts."""
+    return {
+        key: getattr(summary, key) for key in ("run", "verdict", "headline", "findings", "facts", "notes")
     }
 
 
@@ -106,12 +111,12 @@ def _surface(snapshot: Snapshot, frames: Steps, wanted: Sequence[str]) -> dict[s
     to_learn = np.abs(seen[0] - optimum) * np.linalg.norm(bowl.design, axis=0)
     weights = np.argsort(-to_learn[:-1], kind="stable")[:SENT_WEIGHTS].tolist()
     trained = tags if settings.intercept else tags[:-1]
-    ranked = [*weights, *(index for index, tag in enumerate(trained) if tag in ("b", *wanted))]
-    sent = list(dict.fromkeys(ranked))
+    asked = [index for index, tag in enumerate(trained) if tag in ("b", *wanted)]
+    sent, pair = sorted({*weights, *asked}), sorted(list(dict.fromkeys([*weights, *asked]))[:2])
 
     def space(design: Array, labels: list[str], path: Array, best: Array, arrows: Array) -> dict[str, Any]:
         # Away from the optimum by δ, the loss is ‖design·δ‖² above its least. R has the same norms.
-        columns = np.linalg.qr(design[:, sent], mode="r").T
+        columns = np.linalg.qr(design).R.T
         return {
             tags[i]: dict(
                 label=labels[i], column=column, optimum=best[i], path=path[:, i], downhill=arrows[:, i]
@@ -125,15 +130,23 @@ def _surface(snapshot: Snapshot, frames: Steps, wanted: Sequence[str]) -> dict[s
         directions = [f"w for whitened direction {i}" for i in range(1, len(tags))]
         scaled = [f"{name}, scaled" for name in names]
         labels = [*directions, scaled[-1]] if settings.scale == "whiten" else scaled
-        spaces["scaled"] = space(bowl.design, labels, seen, optimum, downhill)
-        bowl = Bowl(bowl.moments, replace(settings, scale="none"))
-    spaces["data"] = space(bowl.design, names, to_units(seen), exact, to_units(downhill))
+        spaces["scaled"] = space(bowl.design[:, sent], labels, seen, optimum, downhill)
+    spaces["data"] = space(_unscaled_design(snapshot, sent), names, to_units(seen), exact, to_units(downhill))
     return {
         "tags": trained,
-        "pair": [tags[index] for index in sorted(sent[:2])],
+        "pair": [tags[index] for index in pair],
         "spaces": spaces,
         "whitened": settings.scale == "whiten",
     }
+
+
+def _unscaled_design(snapshot: Snapshot, parameters: list[int]) -> Array:
+    """Its columns for these parameters. A bowl of their features alone has them, at far less cost."""
+    whole, last = snapshot.bowl.moments, len(snapshot.summary.w)
+    kept = sorted({*parameters, last})  # the last place is b's among parameters, and y's among columns
+    part = Moments(whole.rows, whole.mean[kept], whole.factor[:, kept])
+    design: Array = Bowl(part, replace(snapshot.settings, scale="none")).design
+    return design[:, : len(parameters)]
 
 
 def _vector(named: dict[str, Any]) -> Array:

@@ -6,12 +6,12 @@ import linreg_tb
 from linreg_tb.launcher import Board
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def logdir(tmp_path_factory):
     return tmp_path_factory.mktemp("views") / "logs"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def runs(logdir):
     def fit(name, *data, **options):
         return linreg_tb.fit(*data, logdir=logdir, name=name, **options)
@@ -28,6 +28,8 @@ def runs(logdir):
         "plane": linreg_tb.run("module", logdir=logdir, epochs=5),
         "wide": fit("wide", wide, wide @ np.arange(40.0) + random.normal(size=200)),
         "tags": fit("tags", table, poly=2),
+        "years": fit("years", x + 2000, line[1], lr=1e-7, **plain),
+        "collinear": fit("collinear", np.column_stack([x, 2 * x]), line[1]),
         "origin": fit("origin", *line, lr=0.01, intercept=False, **plain),
         "diverged": fit("diverged", *line, lr=0.5, **plain),
         "momentum": fit("lr=0.02 momentum", *line, lr=0.02, momentum=0.8, epochs=60, scale="none"),
@@ -36,14 +38,14 @@ def runs(logdir):
     }
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def board(logdir, runs):
     with Board(logdir) as started:
         started.wait_for(runs.values())
         yield started
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # no longer: other tests start Playwright too, and it does not nest
 def window():
     with chromium() as browser:
         yield browser.new_context(viewport=PROJECTOR)
@@ -58,7 +60,7 @@ def page(window):
     assert not errors
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def open_board(window, board):
     """One TensorBoard page for many tests, as it is slow to load."""
     page = window.new_page()

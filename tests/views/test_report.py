@@ -1,10 +1,13 @@
 """The one-file report, on disk and in a notebook."""
 
+from dataclasses import replace
+
 from browser import drawn, painted
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 from linreg_tb.theory.wording import equation
+from linreg_tb.views.report import report_html
 
 
 def test_a_report_needs_nothing_but_itself(page, runs, tmp_path):
@@ -27,6 +30,13 @@ def test_a_run_shows_itself_in_a_notebook(page, runs):
     frame.get_by_role("slider", name="Step").fill("7")
     expect(frame.locator("#step-text")).to_have_text("7 of 60")
     assert frame.evaluate("document.body.scrollHeight <= innerHeight")
+
+
+def test_a_run_in_training_has_a_slider_but_no_numbers_on_its_graph(page, runs):
+    page.set_content(report_html(replace(runs["line"].snapshot, numbers={})))
+    assert drawn(page).inner_text("#step-text") == "60 of 60"
+    assert page.is_visible("#diagram svg")
+    assert not page.is_visible("#graph-key")
 
 
 def test_a_report_of_a_graph_alone(page, runs, tmp_path):

@@ -43,7 +43,10 @@ def test_the_arrow_points_to_the_next_step(tab, runs):
 
 @pytest.mark.parametrize(
     ("name", "view", "pair"),
-    [("line", {}, [0, 1]), ("scaled", {}, [0, 1]), ("wide", {"x": "w/x2", "y": "b"}, [1, 40])],
+    [
+        *((name, {}, [0, 1]) for name in ("line", "scaled", "years", "collinear")),
+        ("wide", {"x": "w/x2", "y": "b"}, [1, 40]),
+    ],
 )
 def test_contours_are_level_lines_of_the_loss_on_the_rows(tab, runs, name, view, pair):
     frame, run = tab(name, units="data", **view), runs[name]

@@ -108,8 +108,11 @@ export class Chart {
     });
     const text = plain([`Step ${document.body.dataset.step}`, this.figure.note].filter(Boolean).join(" · "));
     const title = { text, font: { size: 14 } };
-    const layout = { ...this.plot.layout, title, showlegend: true, margin: { l: 70, r: 20, t: 40, b: 50 } };
-    const scale = format === "png" ? 2 : 1;
-    return Plotly.toImage({ data, layout }, { format, scale, width: 860, height: 500 });
+    const margin = { l: 70, r: 210, t: 40, b: 50 };
+    const layout = { ...this.plot.layout, title, margin, showlegend: true };
+    // The same shape as on the page, so that right angles stay right.
+    const width = margin.l + margin.r + 600;
+    const height = margin.t + margin.b + (600 * this.size[1]) / this.size[0];
+    return Plotly.toImage({ data, layout }, { format, width, height, scale: format === "png" ? 2 : 1 });
   }
 }

@@ -1,6 +1,6 @@
 // How traces and axes look, for every figure. The colours are style.css's.
 
-export const MARGIN = { l: 62, r: 10, t: 6, b: 42 };
+export const MARGIN = { l: 66, r: 10, t: 6, b: 42 };
 
 const known = {}; // to ask for a style in the middle of a step would make the browser work it all out again
 

@@ -13,7 +13,8 @@ export function surfaceFigure(state, size) {
   const path = { steps: scene.curves.steps, x: across.path, y: up.path, loss: scene.curves.train };
   if (across === up) return parabola(state, across, path);
   const slice = new Slice(across, up);
-  const ranges = state.zoom ?? slice.window([path, ...state.overlays], size);
+  const descending = state.overlays.filter(({ loss }) => loss.at(-1) <= loss[0]); // the rest would dwarf them
+  const ranges = state.zoom ?? slice.window([path, ...descending], size);
   const held = scene.surface.tags.filter((tag) => tag !== axes.x && tag !== axes.y);
   const others = held.length > 1 ? `the other ${held.length} parameters at their` : `${held[0]} at its`;
   return {

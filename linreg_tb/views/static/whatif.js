@@ -28,7 +28,7 @@ export function whatIfSettings({ view, axes, scene: { whatIf } }) {
 export function showWhatIf(state) {
   const { scene, forecast, axes } = state;
   const { lr, momentum } = whatIfSettings(state);
-  const [own, limit] = [scene.whatIf.lr, scene.whatIf.limit].map(Math.log10);
+  const [own, limit] = [scene.whatIf.lr, forecast.plainLimit].map(Math.log10);
   // Momentum can double the limit, and the slider goes well past that.
   const [min, max] = [Math.min(own, limit - 3), Math.max(own, limit + 0.5)];
   Object.assign($("#lr"), { min, max, ariaValueText: short(lr) }).value = Math.log10(lr);
