@@ -1,5 +1,7 @@
 """The kit's runs, as TensorBoard's data provider has them."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +18,7 @@ from linreg_tb.runs.summary import Summary
 from linreg_tb.views.paths import Track
 from linreg_tb.views.scene import scene, told
 
+_READERS = ThreadPoolExecutor(16)  # one by one, each read would wait 40 ms for TensorBoard's data server
 # What reading and drawing a run can raise, when its contents are not what the kit wrote.
 DAMAGE = (InputError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError, errors.PublicError)
 
@@ -56,7 +59,7 @@ class Catalogue:
 
     def runs(self) -> list[dict[str, Any]]:
         """Newest first, and those that cannot be read last."""
-        entries = [self._entry(run) for run, tag in self._blobs if tag == SUMMARY_TAG]
+        entries = _READERS.map(self._entry, [run for run, tag in self._blobs if tag == SUMMARY_TAG])
         return sorted(entries, key=lambda entry: -entry["created"])
 
     def summary(self, run: str) -> Summary:
@@ -76,8 +79,16 @@ class Catalogue:
     def snapshot(self, run: str) -> Snapshot:
         return _snapshot(self._blobs[run, SNAPSHOT_TAG])
 
-    def track(self, run: str) -> Track:
-        return _track(self._blobs[run, SNAPSHOT_TAG])
+    def tracks(self, runs: list[str], fingerprint: str) -> dict[str, Track]:
+        """Of those that trained on these rows."""
+
+        def read(run: str) -> Track | None:
+            with suppress(*DAMAGE):  # one bad run must not hide the others
+                if self.summary(run).fingerprint == fingerprint:
+                    return _track(self._blobs[run, SNAPSHOT_TAG])
+            return None
+
+        return {run: track for run, track in zip(runs, _READERS.map(read, runs), strict=True) if track}
 
     def _entry(self, run: str) -> dict[str, Any]:
         snapshot = self._blobs.get((run, SNAPSHOT_TAG))

@@ -1,7 +1,6 @@
 """The Regression tab's routes. Every TensorBoard in the environment imports this, so it stays light."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,12 +66,8 @@ def _scene(catalogue: Catalogue, query: Any) -> Any:
 
 
 def _overlays(catalogue: Catalogue, query: Any) -> Any:
-    axes, tracks = _axes(catalogue, query), {}
-    for run in query.getlist("other"):
-        with suppress(*DAMAGE):  # one bad run must not hide the others
-            if catalogue.summary(run).fingerprint == axes.snapshot.summary.fingerprint:
-                tracks[run] = catalogue.track(run)
-    return paths.overlays(axes, tracks)
+    axes = _axes(catalogue, query)
+    return paths.overlays(axes, catalogue.tracks(query.getlist("other"), axes.snapshot.summary.fingerprint))
 
 
 def _forecast(catalogue: Catalogue, query: Any) -> Any:
