@@ -50,7 +50,8 @@ class Task:
             to_units=tuple(map(tuple, scaling.matrix.tolist())) if settings.l2 else (),
         )
         batches = Batches(len(y), X.shape[1], settings)
-        note = f"each step's own batch of {batches.size:,}" if settings.batch_size else f"all {len(y):,} rows"
+        size = f"{batches.size:,}" if batches.fixed_size else f"up to {batches.size:,}"
+        note = f"the step's own batch of {size}" if settings.batch_size else f"all {len(y):,} rows"
         if stands_in:
             note = f"{len(y)} stand-in rows with the same loss and gradient as all {problem.rows:,}"
         note += {"none": "", "standard": ", standardised", "whiten": ", whitened"}[settings.scale]
