@@ -1,7 +1,7 @@
 """A stored run, and what can be done with it. Only a SavedModel needs TensorFlow."""
 
 import html
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -34,7 +34,8 @@ class Run(Summary):
     def snapshot(self) -> "Snapshot":
         from linreg_tb.runs.reader import read_snapshot
 
-        return read_snapshot(self.path)
+        stored = read_snapshot(self.path)  # a killed run's events say for ever that it is running
+        return replace(stored, summary=replace(stored.summary, verdict=self.verdict))
 
     @property
     def history(self) -> dict[str, Array]:

@@ -53,6 +53,14 @@ def test_a_long_run_keeps_its_first_and_last_steps(logs):
     assert (steps[:300], steps[-1], len(steps) <= 1000) == (list(range(300)), 300_000, True)
 
 
+def test_the_last_summary_is_served_even_if_a_live_one_had_the_same_step(logs, monkeypatch):
+    monkeypatch.setattr("linreg_tb.journal.LIVE_SECONDS", 0)
+    run = linreg_tb.fit("line", epochs=5, logdir=logs)
+    blobs = events_of(run.path).Tensors("linreg/summary")
+    assert [json.loads(blob.tensor_proto.string_val[0])["steps"] for blob in blobs] == [0, 5, 5]
+    assert blobs[0].step < blobs[1].step < blobs[2].step
+
+
 def test_a_diverged_run_ends_its_curves_early(logs):
     run = linreg_tb.fit("line", lr=0.2, scale="none", logdir=logs)
     loss = series(events_of(run.path), "loss")

@@ -11,7 +11,7 @@ from linreg_tb.settings import Settings
 from linreg_tb.theory.bowl import Bowl
 from linreg_tb.theory.least_squares import LeastSquares
 from linreg_tb.theory.moments import Moments
-from linreg_tb.theory.wording import number, option
+from linreg_tb.theory.wording import equation, number, option
 from linreg_tb.trace import FRAMES, Trace, kept_steps
 
 seeds = st.integers(0, 10_000)
@@ -119,6 +119,8 @@ def test_kept_steps_fit_tensorboard_and_hold_both_ends(total):
 
 
 def test_wording():
+    assert equation("y", {"a + -b": -2, "c": -3}, 0) == "y = −2·a + -b − 3·c"
+    assert equation("y", {"x": 2}, -1) == "y = 2·x − 1"
     assert [number(each) for each in (3.3e-9, 0.016549, 1234.5, -0.0, 2e12, np.nan)] == [
         *("3.3e-9", "0.0165", "1,234", "0", "2e12", "–")
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from linreg_tb.runs.summary import Summary
 class EventWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._editions = count()  # a blob's step: of two at one step, TensorBoard would serve the older
         with self._file_access():
             self._writer = tf.summary.create_file_writer(
                 str(path), max_queue=10_000, filename_suffix=EVENTS_SUFFIX
@@ -38,20 +40,20 @@ class EventWriter:
         self.write([(0, protos.strings(RAW_TAG, "graph_run_metadata_graph", blob, content=b"1"))])
 
     def snapshot(self, snapshot: Snapshot) -> None:
-        self._blob(SNAPSHOT_TAG, snapshot.to_bytes(), snapshot.summary.steps)
+        self._blob(SNAPSHOT_TAG, snapshot.to_bytes())
 
     def summary(self, summary: Summary) -> None:
-        self._blob(SUMMARY_TAG, summary.to_json().encode(), summary.steps)
+        self._blob(SUMMARY_TAG, summary.to_json().encode())
 
     def close(self) -> None:
         with self._file_access():
             self._writer.close()
 
-    def _blob(self, tag: str, blob: bytes, step: int) -> None:
+    def _blob(self, tag: str, blob: bytes) -> None:
         summary = protos.strings(tag, PLUGIN, blob)
         summary.value[0].metadata.data_class = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
         summary.value[0].tensor.tensor_shape.dim.add(size=1)
-        self.write([(step, summary)])
+        self.write([(next(self._editions), summary)])
 
     @contextmanager
     def _recording(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """TensorBoard as `board` starts it: on loopback, without TensorFlow, and with the Regression tab first.
 
-It prints its address, and serves until its standard input closes: so it ends with its parent, however that ends.
+It prints its address, and serves until its standard input closes. So it never outlives its parent.
 """
 
 import os
