@@ -18,7 +18,9 @@ lint: $(VENV)/.installed-dev
 
 # The peers have an environment of their own: Keras starts slower with pandas and its like installed.
 bench: $(VENV)/.installed-dev .venv-peers/.installed
-	$(BIN)/python benchmarks/compare.py --peers .venv-peers/bin/python $(ARGS)
+	$(BIN)/python benchmarks/compare.py --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/tab.py
+	$(BIN)/python benchmarks/wide.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -20,6 +20,8 @@ gc.disable()
 try:
     import tensorflow as tf
 finally:
+    gc.freeze()
+    gc.unfreeze()  # which leaves them in the oldest generation, unsearched
     if _collecting:
         gc.enable()
 

@@ -34,6 +34,9 @@ for module in (demo, run, fit, sweep, predict, runs, board, graph, export, lectu
 def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # jobs this small only lose time on a GPU
     gc.set_threshold(200_000)  # by default, Python would keep searching TensorFlow's objects for garbage
+    sys.setswitchinterval(0.0005)  # so that reading a table need not wait on TensorFlow's import
+    # A table's columns are freed as X is filled. Ordinary pages reuse that memory; huge ones are made anew.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a legacy Windows code page has no ŷ

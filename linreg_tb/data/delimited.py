@@ -2,7 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import IO
 
@@ -28,10 +30,12 @@ def read_page(stream: IO[bytes], skip_rows: int) -> Page:
 
     def rest(width: int, as_floats: bool) -> Iterator[pl.DataFrame]:
         line = after_head
-        while block := stream.read(BLOCK_BYTES) + stream.readline():
+
+        def quickly(block: bytes) -> pl.DataFrame | None:
             frame = _split_floats(block, separator, width) if as_floats else None
-            if frame is None:
-                frame = _split_regular(block, separator, width)
+            return _split_regular(block, separator, width) if frame is None else frame
+
+        for block, frame in _split_ahead(stream, quickly):
             if frame is None:
                 lines = [each.decode() for each in block.splitlines(keepends=True)]
                 rows, line = _split_by_line(lines, stream, separator, line)
@@ -41,6 +45,24 @@ def read_page(stream: IO[bytes], skip_rows: int) -> Page:
                 line += frame.height
 
     return Page(head, rest, "line", separator)
+
+
+def _split_ahead(
+    stream: IO[bytes], split_block: Callable[[bytes], pl.DataFrame | None]
+) -> Iterator[tuple[bytes, pl.DataFrame | None]]:
+    """Each block and its cells. Later blocks are split meanwhile, so that no core waits for Python."""
+    ahead: deque[tuple[bytes, Future[pl.DataFrame | None]]] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        while True:
+            block = stream.read(BLOCK_BYTES) + stream.readline()
+            if block:
+                ahead.append((block, pool.submit(split_block, block)))
+            # A quoted cell may run on past its block, so the stream must stay where that block ends.
+            while len(ahead) > (3 if block and b'"' not in block else 0):
+                done, cells = ahead.popleft()
+                yield done, cells.result()
+            if not block:
+                return
 
 
 def _split_by_line(

@@ -81,7 +81,7 @@ class Evaluator:
 
 def _callable(graph: Any, feeds: list[Any], fetches: list[Any]) -> Any:
     """`Session.run` would spend longer on reading its arguments, and on optimising, than on these few ops."""
-    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
+    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
     options = CallableOptions(feed=[each.name for each in feeds], fetch=[each.name for each in fetches])

@@ -27,9 +27,11 @@ class EventWriter:
 
     def write(self, summaries: Iterable[tuple[int, Any]]) -> None:
         """Ready-made protos, one for each step: `tf.summary.scalar` would take 450 µs for every value."""
+        writer = self._writer._resource
         with self._recording():
             for step, summary in summaries:
-                tf.summary.experimental.write_raw_pb(summary.SerializeToString(), step=step)
+                # The op behind `write_raw_pb`, whose own checks take five times as long as the writing.
+                tf.raw_ops.WriteRawProtoSummary(writer=writer, step=step, tensor=summary.SerializeToString())
 
     def graphs(self, display: bytes, raw: bytes) -> None:
         with self._recording():

@@ -31,7 +31,7 @@ def train(task: Task, observer: Observer) -> None:
     parameters = [model.w, model.b] if settings.intercept else [model.w]
     directions = [Direction(settings.optimizer, parameter.shape) for parameter in parameters]
 
-    @tf.function(input_signature=dataset.element_spec)  # type: ignore[untyped-decorator]
+    @tf.function(input_signature=dataset.element_spec, autograph=False)  # type: ignore[untyped-decorator]
     def step(X: tf.Tensor, y: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
             loss = loss_of(model(X), y, model.w, task.objective)
