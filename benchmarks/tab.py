@@ -32,8 +32,12 @@ CASES = {
     "1,000,000 rows × 10": lambda logdir: wide(1_000_000, 10, logdir),
     "100 features": lambda logdir: wide(10_000, 100, logdir),
     "1,000 features": lambda logdir: wide(10_000, 1_000, logdir),
-    "one of 100 runs": lambda logdir: linreg_tb.sweep("plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir)[:1],
-    "100 runs overlaid": lambda logdir: linreg_tb.sweep("plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir),
+    "one of 100 runs": lambda logdir: linreg_tb.sweep("plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir)[
+        :1
+    ],
+    "100 runs overlaid": lambda logdir: linreg_tb.sweep(
+        "plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir
+    ),
 }
 
 
@@ -44,11 +48,14 @@ def opening(page, link):
     began = time.perf_counter()
     page.evaluate("link => { location.hash = new URL(link).hash }", link)
     frame = page.wait_for_selector("iframe[src*=linreg]", state="attached").content_frame()
-    frame.wait_for_function("document.body && 'drawn' in document.body.dataset")
-    return frame, time.perf_counter() - began
+    seconds = []
+    for sign in ("[data-slot]", "body[data-drawn]"):  # the graph with its numbers, then the charts too
+        frame.wait_for_function("sign => document.querySelector(sign)", arg=sign)
+        seconds.append(time.perf_counter() - began)
+    return frame, seconds
 
 
-print("| run | first opening | again | a slider step |\n|---|--:|--:|--:|")
+print("| run | cold: graph | cold: all | again: all | a slider step |\n|---|--:|--:|--:|--:|")
 with sync_playwright() as playwright:
     for name, train in CASES.items():
         with tempfile.TemporaryDirectory() as logdir:
@@ -61,4 +68,6 @@ with sync_playwright() as playwright:
                 (_, first), (frame, again) = opening(page, link), opening(page, link)
                 step = median(frame.evaluate(ONE_STEP, stop) for stop in range(20))
                 browser.close()
-        print(f"| {name} | {first:.2f} s | {again:.2f} s | {step:.0f} ms |", flush=True)
+        print(
+            f"| {name} | {first[0]:.2f} s | {first[1]:.2f} s | {again[1]:.2f} s | {step:.0f} ms |", flush=True
+        )

@@ -60,7 +60,10 @@ CASES = {
         lambda n: [fit(table(100_000, 10), "--batch-size", 1, "--epochs", n)],
     ),
     "`fit`, steps": ((6, 1_000_000, 10_000_000), lambda n: [fit("plane", "--lr", 1e-6, "--epochs", n)]),
-    "`fit --variant keras`, rows": ((6, 100_000, 1_000_000), lambda n: [fit(table(n, 10), "--variant=keras")]),
+    "`fit --variant keras`, rows": (
+        (6, 100_000, 1_000_000),
+        lambda n: [fit(table(n, 10), "--variant=keras")],
+    ),
     "`sweep`, runs": (
         (2, 20, 200),
         lambda n: [[KIT, "sweep", "plane", "--lr", ",".join(map(str, np.linspace(0.05, 0.5, n)))]],
@@ -94,7 +97,14 @@ for work, (sizes, commands) in CASES.items():
                 done = [measure(*command, cwd=scratch) for command in commands(size)][-1]
                 logs = sum(path.stat().st_size for path in Path(scratch).glob("logs/*/*")) / 2**20
             columns.append((f"{size:,}", f"{done.seconds:.1f}", f"{done.megabytes:,.0f}", f"{logs:.1f}"))
-        print("|", work, "|", " | ".join(" · ".join(cells) for cells in zip(*columns, strict=True)), "|", flush=True)
+        print(
+            "|",
+            work,
+            "|",
+            " | ".join(" · ".join(cells) for cells in zip(*columns, strict=True)),
+            "|",
+            flush=True,
+        )
 for path in inputs.iterdir():
     path.unlink()
 inputs.rmdir()

@@ -3,7 +3,7 @@
 import gzip
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -77,7 +77,9 @@ def _read_page(
             body = Body(page)
             if as_text is None:
                 text_columns.update(map(fold, body.names))
-            if (table := _gather(body, na, text_columns)) is not None:
+            if (
+                table := _gather(body, na, text_columns, _verbatim if as_text is None else _text)
+            ) is not None:
                 return table
 
 
@@ -98,7 +100,9 @@ def _read_parquet(content: Path | bytes, skip_rows: int) -> Table:
     return in_memory.read_object(frame)
 
 
-def _gather(body: Body, na: Collection[str], text_columns: set[str]) -> Table | None:
+def _gather(
+    body: Body, na: Collection[str], text_columns: set[str], as_text: Callable[[pl.Series], Text]
+) -> Table | None:
     """Join the blocks. Plain numbers become floats at once, so a large file is never held as text.
 
     Adds to `text_columns` each that holds anything else. If rows of it were floats by then, returns None.
@@ -127,7 +131,7 @@ def _gather(body: Body, na: Collection[str], text_columns: set[str]) -> Table | 
         return None
 
     columns: dict[str, Column] = {
-        name: np.frombuffer(floats[key]) if key in floats else _text(pl.concat(texts.pop(key)))
+        name: np.frombuffer(floats[key]) if key in floats else as_text(pl.concat(texts.pop(key)))
         for key, name in keys.items()
     }
     index = body.names[0] if body.header and not body.header[0].strip() else None
@@ -165,3 +169,8 @@ def _text(cells: pl.Series) -> Text:
     cells = cells.fill_null("")
     values = cells.unique(maintain_order=True)
     return Text(values.to_list(), cells.cast(pl.Enum(values)).to_physical().to_numpy())
+
+
+def _verbatim(cells: pl.Series) -> Text:
+    """For cells that are only copied out again, and so need not be sorted into distinct values."""
+    return Text(cast(Sequence[str], cells.fill_null("")), np.arange(len(cells)))

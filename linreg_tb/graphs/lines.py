@@ -50,6 +50,8 @@ def _rows(tensor: dict[str, Any] | None) -> list[str]:
         return []
     if "values" not in tensor:
         low, high, mean = (number_text(tensor[key], 3) for key in ("min", "max", "mean"))
+        if abs(float(tensor["mean"])) < 1e-13 * abs(float(tensor["max"])):  # all that rounding left of 0
+            mean = "0"
         return [f"{low} … {high}", f"mean {mean}"]
     values, shape = tensor["values"], tensor["shape"]
     if len(values) == 1:
