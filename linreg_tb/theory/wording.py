@@ -34,6 +34,6 @@ def option(name: str, value: object) -> str:
 
 def equation(target: str, w: dict[str, float], b: float, most: int = 6) -> str:
     terms = [f"{number(value, 5)}·{name}" for name, value in list(w.items())[:most]]
-    terms += ["…"] * (len(w) > most) + [number(b, 5)] * (b != 0)
+    terms += ["…"] * (len(w) > most) + [number(b, 5)] * bool(b)
     signed = "".join(f" − {term[1:]}" if term[0] == "-" else f" + {term}" for term in terms)
     return f"{target} = " + signed.removeprefix(" + ").replace(" − ", "−", signed[1] == "−")

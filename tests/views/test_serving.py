@@ -42,9 +42,9 @@ def test_bad_runs_spoil_nothing(page, runs, logs, flags):
     good = runs["line"]
     summary = replace(good.snapshot.summary, created=1.0)
     with written(logs / "foreign") as events:
-        events._blob(SUMMARY_TAG, b"\xff not ours", 0)
+        events._blob(SUMMARY_TAG, b"\xff not ours")
     with written(logs / "damaged") as events:
-        events._blob(SNAPSHOT_TAG, good.snapshot.to_bytes()[:500], 0)
+        events._blob(SNAPSHOT_TAG, good.snapshot.to_bytes()[:500])
         events.summary(summary)
     with written(logs / "killed") as events:
         events.summary(killed := replace(summary, verdict="running"))
