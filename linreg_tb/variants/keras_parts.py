@@ -47,7 +47,11 @@ def loss(task: Task) -> Any:
 
 
 def regularizer(task: Task) -> Any:
-    return partial(penalty, objective=task.objective) if task.objective.l2 else None
+    class Ridge(keras.regularizers.Regularizer):  # type: ignore[misc,name-defined]
+        def __call__(self, w: tf.Tensor) -> tf.Tensor:
+            return penalty(w, task.objective)
+
+    return Ridge() if task.objective.l2 else None
 
 
 def start(task: Task) -> list[Array]:
