@@ -19,7 +19,7 @@ def run(
     variant: str, *, logdir: str | Path = "logs", name: str | None = None, **options: Unpack[FitOptions]
 ) -> Run:
     """Train a variant on its tutorial's data, with its tutorial's settings unless `options` say otherwise."""
-    given = tutorial_options(checked({**separated(options)[1], "variant": variant}))
+    given = tutorial_options(checked({**separated(options)[1], "variant": str(variant)}))
     return fit(TUTORIALS[variant].data, logdir=logdir, name=name or variant, **{**options, **given})
 
 

@@ -20,8 +20,9 @@ gc.disable()
 try:
     import tensorflow as tf
 finally:
-    gc.freeze()
-    gc.unfreeze()  # which leaves them in the oldest generation, unsearched
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()  # which leaves them in the oldest generation, unsearched
     if _collecting:
         gc.enable()
 

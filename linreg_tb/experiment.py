@@ -4,9 +4,8 @@ from pathlib import Path
 
 from linreg_tb.backend import small_job
 from linreg_tb.interrupts import deferred_interrupt
-from linreg_tb.journal import open_journal
+from linreg_tb.journal import Journal
 from linreg_tb.progress import listener
-from linreg_tb.theory.diagnosis import diagnose
 from linreg_tb.theory.problem import Problem
 from linreg_tb.tracker import Tracker
 from linreg_tb.variants.task import Task
@@ -15,25 +14,18 @@ from linreg_tb.variants.tutorials import TUTORIALS
 
 def train(problem: Problem, logdir: Path, stem: str) -> Path:
     settings, report = problem.settings, listener.get()
-    variant = TUTORIALS[settings.variant].train
-    task = Task.of(problem)
+    variant, task = TUTORIALS[settings.variant].train, Task.of(problem)
     total = settings.epochs * problem.batches_per_epoch
     tracker = Tracker(problem.bowl, problem.start, total, settings.stop_at_optimum)
 
-    with (
-        deferred_interrupt() as ctrl_c,
-        small_job(),
-        open_journal(logdir, stem, problem, task, tracker) as journal,
-    ):
+    def carry_on() -> bool:
+        report(stem, tracker.count, total)
+        return not ctrl_c.is_set()
 
-        def carry_on() -> bool:
-            report(stem, tracker.count, total)
-            return not ctrl_c.is_set()
-
-        journal.carry_on = carry_on
+    journal = Journal(problem, task, tracker, carry_on=carry_on)
+    # However this block ends, the journal diagnoses the trace so far, and leaves a whole run.
+    with deferred_interrupt() as ctrl_c, small_job(), journal.open(logdir, stem) as path:
         variant(task, journal)
-        trace = tracker.trace()
-        cut_off = tracker.going and tracker.count < total
-        known = "diverged" if tracker.blew_up else "interrupted" if cut_off else None
-        journal.finish(problem, trace, diagnose(problem, trace, known))
-    return journal.path
+        if tracker.going and tracker.count < total:
+            raise KeyboardInterrupt
+    return path

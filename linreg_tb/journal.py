@@ -25,21 +25,42 @@ from linreg_tb.variants.wires import StepGraph, step_graph
 LIVE_SECONDS = 2.0
 
 
+# Given a verdict that is known already, if any. It may also correct the problem's settings.
+Judge = Callable[[Problem, Trace, str | None], tuple[Problem, Diagnosis]]
+
+
 class Journal:
     """Steps are kept in memory and written in bulk: every few seconds, and at the end."""
 
     def __init__(
-        self, path: Path, events: EventWriter, problem: Problem, task: Task, tracker: Tracker
+        self,
+        problem: Problem,
+        task: Task,
+        tracker: Tracker,
+        carry_on: Callable[[], bool] = lambda: True,
+        judge: Judge = lambda problem, trace, known: (problem, diagnose(problem, trace, known)),
     ) -> None:
-        self.path, self.tracker = path, tracker
-        self.carry_on: Callable[[], bool] = lambda: True  # asked after every report
-        self._events, self._problem, self._task = events, problem, task
-        self._summary = Summary(run=path.name, created=time.time(), variant=problem.settings.variant)
+        self._problem, self._task, self._tracker = problem, task, tracker
+        self._carry_on, self._judge = carry_on, judge
         self._graph: StepGraph | None = None
         self._charted = 0
         self._began = time.monotonic()
         self._next_write = self._next_snapshot = 0.0
-        self._write_live()
+
+    @contextmanager
+    def open(self, logdir: Path, stem: str) -> Iterator[Path]:
+        with store.new_run(logdir, stem) as self._path, closing(EventWriter(self._path)) as self._events:
+            self._summary = Summary(
+                run=self._path.name, created=time.time(), variant=self._problem.settings.variant
+            )
+            self._write_live()
+            known: str | None = "interrupted"
+            try:
+                yield self._path
+                known = None
+            finally:
+                with deferred_interrupt():
+                    self._finish("diverged" if self._tracker.blew_up else known)
 
     def graph(self, traced: Traced, summary: str = "") -> None:
         self._graph = step_graph(traced)
@@ -52,15 +73,17 @@ class Journal:
         return self.steps(path)
 
     def steps(self, path: Array) -> bool:
-        if self.tracker.going:
-            self.tracker.add(path)
+        if self._tracker.going:
+            self._tracker.add(path)
             if time.monotonic() > self._next_write:
                 with deferred_interrupt():
                     self._write_live()
-        return self.carry_on() and self.tracker.going
+        return self._carry_on() and self._tracker.going
 
     @np.errstate(all="ignore")  # a run that diverges overflows, and is logged all the same
-    def finish(self, problem: Problem, trace: Trace, diagnosis: Diagnosis) -> None:
+    def _finish(self, known: str | None) -> None:
+        trace = self._tracker.trace()
+        problem, diagnosis = self._judge(self._problem, trace, known)
         summary = summarise(self._summary, problem, trace, diagnosis)
         points = dashboards.chartable(trace) if summary.verdict == "diverged" else len(trace)
         self._chart(trace, points)
@@ -72,7 +95,7 @@ class Journal:
 
     @np.errstate(all="ignore")
     def _write_live(self) -> None:
-        now, trace = time.monotonic(), self.tracker.trace(final=False)
+        now, trace = time.monotonic(), self._tracker.trace(final=False)
         summary = summarise(self._summary, self._problem, trace, diagnose(self._problem, trace, "running"))
         self._announce(summary)
         self._chart(trace, dashboards.chartable(trace))
@@ -91,12 +114,4 @@ class Journal:
 
     def _announce(self, summary: Summary) -> None:
         self._events.summary(summary)
-        store.save(self.path, summary)
-
-
-@contextmanager
-def open_journal(
-    logdir: Path, stem: str, problem: Problem, task: Task, tracker: Tracker
-) -> Iterator[Journal]:
-    with store.new_run(logdir, stem) as path, closing(EventWriter(path)) as events:
-        yield Journal(path, events, problem, task, tracker)
+        store.save(self._path, summary)

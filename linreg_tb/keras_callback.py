@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from linreg_tb.errors import InputError
-from linreg_tb.recording import record
+from linreg_tb.recording import Recorder, record
 from linreg_tb.results import Run
 from linreg_tb.settings import CHOICES, LoopOptions
 from linreg_tb.variants.keras_parts import keras, weights_of
@@ -32,6 +32,7 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc]
         self._X, self._y = X, y
         self._options: dict[str, Any] = {"logdir": logdir, "name": name, **options}
         self._open = ExitStack()
+        self._recorder: Recorder | None = None
         # Keras tells no callback when `fit` raises. The run is then closed at the next chance.
         self._abandon = partial(self._open.__exit__, GeneratorExit, GeneratorExit(), None)
         weakref.finalize(self, self._abandon)
@@ -40,21 +41,27 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc]
     def result(self) -> Run:
         """The run, once `fit` has ended."""
         self._abandon()
+        if not self._recorder:
+            raise InputError("There is no run yet. Pass this callback to model.fit.")
         return self._recorder.result
 
     def on_train_begin(self, logs: object = None) -> None:
         self._abandon()
         if not self.model.built:
             self.model(np.zeros((1, np.size(self._X) // len(self._y))))
+        neuron, rows, steps = _the_neuron(self.model), len(self._y), self.params["steps"] or 1
+        # Keras tells only the number of batches, which several sizes may give. Its default is the likeliest.
         read: dict[str, Any] = {
-            "batch_size": math.ceil(len(self._y) / (self.params["steps"] or 1)),
-            "intercept": _the_neuron(self.model).use_bias,
+            "batch_size": 32 if math.ceil(rows / 32) == steps else math.ceil(rows / steps),
+            "intercept": neuron.use_bias,
+            "l2": float(getattr(neuron.kernel_regularizer, "l2", 0)),
             **_optimizer_options(self.model.optimizer),
         }
         recording = record(self._X, self._y, start=weights_of(self.model), **read | self._options)
         self._recorder = self._open.enter_context(recording)
 
     def on_train_batch_end(self, batch: int, logs: object = None) -> None:
+        assert self._recorder
         self._recorder.step(*weights_of(self.model))
 
     def on_train_end(self, logs: object = None) -> None:
@@ -84,5 +91,14 @@ def _the_neuron(model: Any) -> Any:
         raise InputError(
             "Callback follows a linear model: one Dense(1) layer with no activation, and nothing before it. "
             "For any other model, write_graph(model) shows its graph."
+        )
+    loss = getattr(model.loss, "name", getattr(model.loss, "__name__", model.loss))
+    if str(loss).lower() not in ("mse", "mean_squared_error"):
+        raise InputError(
+            f'Callback measures squared error, and this model descends {loss}. Compile it with loss="mse".'
+        )
+    if model.steps_per_execution != 1:
+        raise InputError(
+            "Callback sees the weights only between executions. Compile with steps_per_execution=1."
         )
     return layers[0]

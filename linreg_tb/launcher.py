@@ -25,9 +25,16 @@ class Board:
 
     def __init__(self, logdir: str | Path = "logs", port: int | None = None) -> None:
         """Returns at once, so that other work can go on while TensorBoard starts."""
-        self._port, self._url = port, ""
+        self._url = ""
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
-        command = [sys.executable, "-m", "linreg_tb.views.server", f"--logdir={Path(logdir).absolute()}"]
+        # Without -P, a student's own random.py in the current directory would be imported.
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "linreg_tb.views.server",
+            f"--logdir={Path(logdir).absolute()}",
+        ]
         self._process = subprocess.Popen(
             command + [f"--port={port}"] * (port is not None),
             stdin=subprocess.PIPE,
@@ -82,8 +89,8 @@ class Board:
     def stop(self) -> None:
         if not self._errors.closed:
             self._errors.close()
-            # Closing its input ends the child. Its output closes once the data server has ended too.
-            self._process.communicate()
+            # Any input ends the child. Its output closes once the data server has ended too.
+            self._process.communicate(b"q")
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +112,9 @@ def board(
     logdir: str | Path = "logs", *, runs: Iterable[Any] = (), port: int | None = None, browser: bool = True
 ) -> Board:
     """Start TensorBoard, print its address, and open it on `runs`. Call `.wait()` to keep a script alive."""
-    runs = list(runs)
+    from linreg_tb.runs import store  # only now: the command starts TensorBoard before it loads numpy
+
+    runs = [store.find(Path(logdir), run).name if isinstance(run, str) else run for run in runs]
     _serving.append(started := Board(logdir, port))
     started.wait_for(runs)
     print(f"TensorBoard is at {started.url}", flush=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from linreg_tb.backend import small_job, tf
 from linreg_tb.data.loading import load_dataset
+from linreg_tb.dataset import Dataset
 from linreg_tb.errors import InputError, unknown
 from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.interrupts import deferred_interrupt
-from linreg_tb.journal import Journal, open_journal
+from linreg_tb.journal import Journal
 from linreg_tb.limits import MAX_STEPS
 from linreg_tb.results import Run
 from linreg_tb.runs import store
@@ -26,36 +28,48 @@ from linreg_tb.variants.task import Task
 
 
 class Recorder:
-    result: Run  # once the `with` block has ended
+    def __init__(self, data: Dataset, given: dict[str, Any], logdir: Path, stem: str) -> None:
+        self.files = ExitStack()
+        self.path: Path | None = None
+        self._journal: Journal | None = None
+        self._data, self._given, self._logdir, self._stem = data, given, logdir, stem
+        self._features = data.X.shape[1]
 
-    def __init__(self, problem: Problem, logdir: Path, stem: str, files: ExitStack) -> None:
-        self.journal: Journal | None = None
-        self._problem, self._logdir, self._stem, self._files = problem, logdir, stem, files
-        self._features = problem.train.X.shape[1]
+    @property
+    def result(self) -> Run:
+        """The run: whole once the `with` block has ended."""
+        if not self.path:
+            raise InputError("Nothing was recorded. Call run.step(w, b) in the loop, after each update.")
+        return Run.at(self.path)
 
-    def step(self, w: Any, b: Any = 0.0) -> None:
-        """Call it after each update, with variables, tensors, arrays or numbers."""
-        if self.journal:
-            self.journal.steps(self._parameters(w, b))
+    def step(self, w: Any, b: Any = None) -> None:
+        """Call it after each update, with variables, tensors, arrays or numbers. No b means no intercept."""
+        if self._journal:
+            self._journal.steps(self._parameters(w, b))
         else:
             self.begin(w, b, step=1)
 
-    def begin(self, w: Any, b: Any = 0.0, *, step: int = 0) -> None:
-        problem = self._problem
+    def begin(self, w: Any, b: Any = None, *, step: int = 0) -> None:
+        if self.path:
+            raise InputError("The `with` block has ended, and its run is closed.")
+        fixed = {"variant": "own-loop", "scale": "none", "epochs": 1}
+        problem = Problem.of(
+            self._data, {"optimizer": "sgd", "intercept": b is not None} | self._given | fixed
+        )
         tracker = Tracker(problem.bowl, self._parameters(w, b)[0], MAX_STEPS, False, first_step=step)
         # The loop's own ops and batches cannot be seen from here, so the graph is the loss that is logged.
-        task = Task.of(
-            replace(problem, settings=replace(problem.settings, batch_size=None, epochs=MAX_STEPS))
-        )
+        whole = replace(problem.settings, batch_size=None, epochs=MAX_STEPS)
+        task = Task.of(replace(problem, settings=whole))
         task = replace(task, note=f"{task.note} (the model and its loss, not the loop's own ops)")
+        journal = Journal(problem, task, tracker, judge=partial(diagnose_loop, told_lr="lr" in self._given))
         with deferred_interrupt(), small_job():
-            self.journal = self._files.enter_context(
-                open_journal(self._logdir, self._stem, problem, task, tracker)
-            )
-            self.journal.graph(_loss_graph(task))
+            self.path = self.files.enter_context(journal.open(self._logdir, self._stem))
+            self.files.callback(setattr, self, "_journal", None)
+            self._journal = journal
+            journal.graph(_loss_graph(task))
 
     def _parameters(self, w: Any, b: Any) -> Any:
-        w, b = _numbers(w), _numbers(b)
+        w, b = _numbers(w), _numbers(0.0 if b is None else b)
         if w.size != self._features or b.size != 1:
             raise InputError(
                 f"w must hold {self._features} number(s), one for each feature, and b one. "
@@ -73,7 +87,7 @@ def record(
     *,
     start: tuple[Any, Any] | None = None,
     logdir: str | Path = "logs",
-    name: str = "my-loop",
+    name: str | None = None,
     **options: Unpack[LoopOptions],
 ) -> Iterator[Recorder]:
     """Log a loop that trains ŷ = Xw + b. `start` is (w, b) before the first update, for step 0.
@@ -90,29 +104,12 @@ def record(
             f"{data.dropped_rows} row(s) of X and y hold NaN or infinity, which would make the loss NaN "
             "at any rate. Leave those rows out before the loop."
         )
-    problem = Problem.of(
-        data, {"optimizer": "sgd", **given, "variant": "own-loop", "scale": "none", "epochs": 1}
-    )
-
-    with ExitStack() as files:
-        recorder, known = Recorder(problem, Path(logdir), name, files), None
+    recorder = Recorder(data, given, Path(logdir).expanduser().absolute(), name or "my-loop")
+    with recorder.files:
         if start is not None:
             recorder.begin(*start)
-        try:
-            yield recorder
-        except BaseException:
-            known = "interrupted"
-            raise
-        finally:
-            if journal := recorder.journal:
-                with deferred_interrupt():
-                    trace, known = journal.tracker.trace(), "diverged" if journal.tracker.blew_up else known
-                    problem, diagnosis = diagnose_loop(problem, trace, "lr" in given, known)
-                    journal.finish(problem, trace, diagnosis)
-                    files.close()
-                    recorder.result = Run.at(journal.path)
-    if not recorder.journal:
-        raise InputError("Nothing was recorded. Call run.step(w, b) in the loop, after each update.")
+        yield recorder
+    _ = recorder.result  # which complains if there is none
 
 
 def _numbers(value: Any) -> Any:

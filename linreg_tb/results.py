@@ -71,7 +71,8 @@ class Run(Summary):
 
             write_saved_model(self.recipe, [*self.w.values(), self.b], path)
         elif path.suffix.lower() == ".csv":
-            exports.write_columns(self.history, path, heading="step,loss")
+            exports.refuse_foreign_table(path, exports.DESCENT_HEADER)
+            exports.write_columns(self.history, path)
         elif path.suffix.lower() in (".html", ".htm"):
             exports.write_file(path, self._report().encode())
         else:

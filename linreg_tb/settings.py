@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypedDict
 
 from linreg_tb.errors import InputError, unknown
@@ -125,9 +125,13 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
             raise unknown(option, str(value), CHOICES[option])
         if option in _NUMBERS:
             kind, passes, wanted = _NUMBERS[option]
-            if not isinstance(value, Integral if kind is int else Real) or not passes(value):
+            if not (isinstance(value, Real) and passes(value) and (kind is float or value % 1 == 0)):
                 raise InputError(f"{flag(option)} must be {wanted}, not {value!r}.")
             value = kind(value)
+        if option in ("intercept", "shuffle"):
+            if value not in (True, False):
+                raise InputError(f"{option} must be True or False, not {value!r}.")
+            value = bool(value)
         given[option] = value
     if given.get("momentum") and given.setdefault("optimizer", "momentum") not in USES_MOMENTUM:
         raise InputError(f"--momentum goes with --optimizer momentum or adam, not {given['optimizer']}.")

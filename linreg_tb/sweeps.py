@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sized
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from linreg_tb.results import Run
 from linreg_tb.runs import store
 from linreg_tb.settings import USES_MOMENTUM, checked, flag, separated
 from linreg_tb.theory.problem import Problem, split
-from linreg_tb.theory.tuning import batch_share, rounded
+from linreg_tb.theory.tuning import rounded, stable_rate
 from linreg_tb.variants.tutorials import TUTORIALS, tutorial_options
 
 SHARES_OF_THE_LIMIT = (0.01, 0.05, 0.2, 0.5, 0.9, 1.15)
@@ -41,7 +41,7 @@ def sweep(
     if X is None:
         X, grid = TUTORIALS[grid[0]["variant"]].data, [tutorial_options(given) for given in grid]
     data = load_dataset(X, y, **table)
-    parts = cache(partial(split, data))  # the rows are measured once, not once a run
+    parts = lru_cache(maxsize=1)(partial(split, data))  # the rows are measured once, not once a run
 
     def problem(given: dict[str, Any]) -> Problem:
         fraction = given.get("test_fraction", 0)
@@ -50,8 +50,13 @@ def sweep(
     if len(grid) == 1 and training.get("lr") is None:
         grid = [{**grid[0], "lr": lr} for lr in _telling_rates(problem({"optimizer": "sgd", **grid[0]}))]
     stem = name or store.slug(variant or data.name)
-    problems = [problem(given) for given in grid]  # a bad one is refused before any is trained
-    return [train(each, logdir, label) for each, label in zip(problems, _labels(stem, grid), strict=True)]
+    for given in grid:
+        problem(
+            given
+        )  # a bad one is refused before any is trained. Kept, each split would hold its own rows.
+    return [
+        train(problem(given), logdir, label) for given, label in zip(grid, _labels(stem, grid), strict=True)
+    ]
 
 
 def ranked(runs: Iterable[Run]) -> list[Run]:
@@ -89,7 +94,7 @@ def _grid(options: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _telling_rates(problem: Problem) -> list[float]:
     settings = problem.settings
-    limit = problem.bowl.lr_limit(settings.momentum) / batch_share(settings, problem.rows)
+    limit = stable_rate(problem.bowl, settings)
     return [
         rounded(share * (5 * settings.lr if settings.adaptive else limit)) for share in SHARES_OF_THE_LIMIT
     ]

@@ -124,7 +124,7 @@ def test_standard_input_and_a_legacy_console(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     done = whole("fit", "-", input="größe,y\n1,3\n2,5\n4,9\n", cwd=tmp_path)
     assert (done.status, done.err) == (0, "")
-    assert "w[gr??e]" in done.out
+    assert "w[größe]" in done.out
 
 
 def test_predict(cli, shop):
@@ -237,3 +237,32 @@ def test_shell_completion(monkeypatch):
     monkeypatch.setenv("COMP_WORDS", "linreg-tb run v1")
     monkeypatch.setenv("COMP_CWORD", "2")
     assert whole().out.split() == ["plain,v1-batch", "plain,v1-online"]
+
+
+@pytest.mark.parametrize(
+    "header", ["id,predicted_risk,notes", "global_step,loss,accuracy", "step,loss,accuracy"]
+)
+def test_a_file_that_only_resembles_an_export_is_kept(header, cli, shop):
+    Path("mine.csv").write_text(header + "\n1,2,3\n")
+    assert cli("export", "latest", "-o", "mine.csv").status == 2
+    assert cli("predict", "latest", "--input", "shop.csv", "-o", "mine.csv").status == 2
+    assert Path("mine.csv").read_text().startswith(header)
+
+
+def test_predict_loses_no_row_in_silence_and_no_column(cli, shop):
+    Path("new.csv").write_text("name,size,kind\nA,1,a\nB,-1,b\nC,2,a\nAverage,1.5,a\n")
+    done = cli("predict", "latest", "--input", "new.csv", "--na", "-1", "-o", "deep/out.csv")
+    assert (done.status, "line 5" in done.err, "1 of 3 rows" in done.err) == (0, True, True)
+    with pytest.raises(linreg_tb.InputError, match="needs 2 columns"):
+        linreg_tb.fit([[1, 0], [2, 1], [3, 0], [5, 2]], [3, 8, 7, 17]).predict(np.ones((2, 3)))
+
+
+def test_a_name_is_not_ambiguous_for_being_the_start_of_another(cli, shop):
+    cli("fit", "line", "--name", "sh")
+    assert float(cli("predict", "sh", 10).out) == pytest.approx(19)
+
+
+def test_north_america_is_not_missing(cli):
+    Path("regions.csv").write_text("region,y\nEU,1\nEU,1\nNA,5\nNA,5\nAS,3\nAS,3\n")
+    assert cli("fit", "regions.csv", "--json").objects[0]["rows"] == 6
+    assert float(cli("predict", "latest", "NA").out) == pytest.approx(5)

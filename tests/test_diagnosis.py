@@ -179,3 +179,18 @@ def test_scores_for_train_and_test(logs):
         assert [scores["mse"], scores["rmse"], scores["r2"]] == pytest.approx(expected)
     assert sorted([*run.snapshot.sample[:, -1], *run.snapshot.sample_test[:, -1]]) == sorted(y)
     assert (run.rows, run.test_rows) == (40, 10)
+
+
+def test_the_limit_for_a_loss_summed_over_a_batch(logs):
+    full, batched = (
+        linreg_tb.fit("noisy-line", loss="sse", batch_size=size, logdir=logs) for size in (1000, 10)
+    )
+    assert batched.lr < batched.lr_limit == pytest.approx(100 * full.lr_limit)
+
+
+def test_a_mark_for_missing_values(logs):
+    columns = {"x": np.where(np.arange(60) % 9, x, -999), "y": x + noise[:, 0]}
+    mended = linreg_tb.fit(
+        columns, logdir=logs, **follow(the_finding(linreg_tb.fit(columns, logdir=logs), "-999"), {})
+    )
+    assert (mended.rows, mended.w["x"], mended.findings) == (53, pytest.approx(1, abs=0.05), [])

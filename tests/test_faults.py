@@ -16,6 +16,7 @@ from oracles import events_of, series
 
 import linreg_tb
 from linreg_tb.launcher import Board
+from linreg_tb.runs import store
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 ENDLESS = ["fit", "plane", "--lr", "1e-12", "--epochs", "1000000000"]
@@ -222,3 +223,42 @@ def test_scripts_train_and_serve(script, tmp_path, monkeypatch):
         finally:
             process.send_signal(signal.SIGINT)
     until(lambda: refuses_connections(url))
+
+
+@pytest.mark.parametrize("fault", [MemoryError, KeyboardInterrupt])
+def test_a_fault_in_a_live_write_leaves_the_run_whole(fault, logs, monkeypatch):
+    save, calls = store.save, []
+
+    def failing_save(path, summary):
+        calls.append(save(path, summary))
+        if len(calls) == 4 and fault is KeyboardInterrupt:
+            signal.raise_signal(signal.SIGINT)
+        elif len(calls) == 4:
+            raise fault
+
+    monkeypatch.setattr("linreg_tb.journal.LIVE_SECONDS", 0)
+    monkeypatch.setattr(store, "save", failing_save)
+    with pytest.raises(fault):
+        linreg_tb.run("v1-online", logdir=logs)
+    run = linreg_tb.load(logdir=logs)
+    assert run.verdict == run.snapshot.summary.verdict == "interrupted"
+    assert max(run.snapshot.numbers) == run.steps > 2
+
+
+def test_a_summary_that_is_busy_for_a_moment_as_on_windows(logs, monkeypatch):
+    refusals, replace = [PermissionError()] * 3, Path.replace
+
+    def busy(path, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", busy)
+    assert linreg_tb.fit("line", logdir=logs).verdict == "converged"
+
+
+def test_board_ignores_the_students_own_modules(cli):
+    name = cli("fit", "line", "--json").objects[0]["run"]
+    Path("random.py").write_text("print('mine')")
+    with linreg_tb.board(runs=["latest"], browser=False) as board:
+        assert json.loads(get(board.url + "data/runs")) == [name]

@@ -145,9 +145,9 @@ def test_callback_follows_every_update(logs):
         line_model(tf.keras.optimizers.SGD(0.05)),
         linreg_tb.Callback(x[:, None], y, logdir=logs),
     )
-    model.fit(x[:, None], y, epochs=5, batch_size=25, callbacks=[callback], verbose=0)
+    model.fit(x[:, None], y, epochs=4, batch_size=20, callbacks=[callback], verbose=0)
     run = callback.result
-    assert (run.steps, run.lr, run.settings["batch_size"], run.history["step"][0]) == (20, 0.05, 25, 0)
+    assert (run.steps, run.lr, run.settings["batch_size"], run.history["step"][0]) == (20, 0.05, 20, 0)
     assert learned(run).tolist() == [weights.item() for weights in model.get_weights()]
 
 
@@ -172,3 +172,100 @@ def test_callback_refuses_a_network(logs):
     model = line_model("sgd", tf.keras.layers.Dense(4, activation="relu"))
     with pytest.raises(linreg_tb.InputError, match="one Dense"):
         model.fit(x[:, None], y, callbacks=[linreg_tb.Callback(x, y, logdir=logs)], verbose=0)
+
+
+X10 = np.random.default_rng(0).uniform(0, 10, 100)
+Y10 = 3 * X10 + 4 + np.random.default_rng(1).normal(size=100)
+Z10 = (X10 - X10.mean()) / X10.std()
+
+
+def numpy_loop(logs, x, rate, epochs, size=100, every=1, slopes=None, **told):
+    slopes = slopes or (lambda r, x, w: (2 * np.mean(r * x), 2 * np.mean(r)))
+    w = b = 0.0
+    with linreg_tb.record(x, Y10, logdir=logs, lr=abs(rate), **told) as run:
+        for count, start in enumerate([*range(0, 100, size)] * epochs, 1):
+            rows = slice(start, start + size)
+            dw, db = slopes(w * x[rows] + b - Y10[rows], x[rows], w)
+            w, b = w - rate * dw, b - rate * db
+            if count % every == 0:
+                run.step(w, b)
+    return run.result
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        dict(x=X10, rate=0.01, epochs=100, size=10, every=10, batch_size=10),
+        dict(x=X10, rate=0.01, epochs=1000, every=100),
+        dict(x=Z10, rate=0.001, epochs=500, every=10),
+        dict(x=X10, rate=0.01, epochs=300, slopes=lambda r, x, w: (2 * np.mean(r * x), 0)),
+        dict(
+            x=Z10, rate=0.1, epochs=300, slopes=lambda r, x, w: (2 * np.mean(r * x) + 0.2 * w, 2 * np.mean(r))
+        ),
+        dict(
+            x=X10,
+            rate=0.01,
+            epochs=5000,
+            slopes=lambda r, x, w: (np.mean(np.sign(r) * x), np.mean(np.sign(r))),
+        ),
+        dict(x=X10, rate=0.05, epochs=300, slopes=lambda r, x, w: (np.sign(r @ x), np.sign(r.sum()))),
+        dict(x=Z10, rate=0.001, epochs=500, slopes=lambda r, x, w: (np.sign(r @ x), np.sign(r.sum()))),
+    ],
+)
+def test_a_loop_that_theory_does_not_describe_is_accused_of_nothing(loop, logs):
+    run = numpy_loop(logs, **loop)
+    assert run.verdict in ("stopped_early", "noise_floor")
+    assert not any(words in " ".join(run.findings) for words in ("(n, 1)", "stable rate", "summed", "epochs"))
+    assert run.findings
+
+
+def test_a_wrong_sign(logs):
+    run = numpy_loop(logs, X10, -0.001, 20)
+    assert (run.verdict, "goes up the gradient" in run.findings[0]) == ("diverged", True)
+
+
+def test_a_summed_loss_in_batches_that_nobody_mentioned(logs):
+    run = numpy_loop(logs, X10, 0.01, 5, size=20, slopes=lambda r, x, w: (2 * r @ x, 2 * r.sum()))
+    assert "summed over the rows" in run.findings[0]
+
+
+@pytest.mark.parametrize("size", [20, 32])
+def test_the_broadcast_in_mini_batches(size, logs):
+    w, b, random = 0.0, 0.0, np.random.default_rng(0)
+    with linreg_tb.record(X10, Y10, lr=0.01, logdir=logs) as run:
+        for _ in range(300):
+            for rows in np.array_split(random.permutation(100), range(size, 100, size)):
+                column = X10[rows, None]
+                residual = w * column + b - Y10[rows]
+                w, b = w - 0.02 * np.mean(residual * column), b - 0.02 * np.mean(residual)
+                run.step(w, b)
+    assert "(n, 1)" in run.result.findings[0]
+
+
+def test_one_vector_with_a_column_of_ones(logs, monkeypatch):
+    logs.mkdir()
+    monkeypatch.chdir(logs)
+    design, theta = np.column_stack([np.ones(100), Z10]), np.zeros(2)
+    with linreg_tb.record(design, Y10, lr=0.1) as run:
+        for _ in range(200):
+            theta -= 0.1 * design.T @ (design @ theta - Y10) / 100
+            run.step(theta)
+        monkeypatch.chdir(logs.parent)
+    assert (run.result.verdict, run.result.findings, run.result.settings["intercept"]) == (
+        "converged",
+        [],
+        False,
+    )
+    with pytest.raises(linreg_tb.InputError, match="closed"):
+        run.step(theta)
+
+
+def test_callback_reads_a_ridge_and_refuses_other_losses(logs):
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_regularizer=tf.keras.regularizers.L2(0.5))])
+    model.compile(tf.keras.optimizers.SGD(0.3), "mse")
+    callback = linreg_tb.Callback(Z10, Y10, logdir=logs)
+    model.fit(Z10[:, None], Y10, epochs=15, batch_size=100, callbacks=[callback], verbose=0)
+    assert callback.result.verdict == "converged"
+    model.compile("sgd", "mae")
+    with pytest.raises(linreg_tb.InputError, match="mae"):
+        model.fit(Z10[:, None], Y10, callbacks=[callback], verbose=0)

@@ -39,7 +39,8 @@ def main() -> None:
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # a legacy Windows code page has no ŷ
+            # A file or a pipe must lose no letter. A terminal shows what it can.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
 
     status = [1]
     atexit.register(lambda: _leave(status[0]))  # registered first, so it runs after all other clean-up

@@ -65,6 +65,7 @@ variant = click.option(
     "--variant", type=click.Choice(CHOICES["variant"]), help="How to train. [default: xla]"
 )
 layout = together(
+    click.option("--na", metavar="TEXT", multiple=True, help="This marks a missing value."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option(
         "--skip-rows", type=int, default=0, metavar="N", help="Lines to skip at the top of the file."
@@ -80,9 +81,7 @@ columns = together(
     click.option("--log", metavar="COL", multiple=True, help="Use this column's logarithm."),
     click.option("--poly", type=int, default=1, metavar="N", help="Add each feature's powers up to N."),
 )
-table = together(
-    columns, click.option("--na", metavar="TEXT", multiple=True, help="This marks a missing value."), layout
-)
+table = together(columns, layout)
 logdir = click.option(
     "--logdir",
     type=click.Path(file_okay=False, path_type=Path),

@@ -1,6 +1,9 @@
 import json
+import re
 import sys
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,7 @@ def command(
     values: Sequence[str],
     source: str | None,
     output: Path | None,
+    na: Sequence[str],
     logdir: Path,
     as_json: bool,
     **layout: Any,
@@ -49,29 +53,35 @@ def command(
     if mistyped := [value for value in values if value.startswith("--")]:
         raise click.NoSuchOption(mistyped[0])
     model = linreg_tb.load(run, logdir=logdir)
+    recipe = replace(model.recipe, na=(*model.recipe.na, *na))
+    heading = f"predicted_{recipe.target.column}"
     if bool(values) == bool(source):
-        raise InputError(f"Give either values for {', '.join(model.recipe.columns)}, or --input FILE.")
+        raise InputError(f"Give either values for {', '.join(recipe.columns)}, or --input FILE.")
     if output:
-        exports.refuse_foreign_table(output, heading="predicted_")
-    if model.verdict in ("interrupted", "running"):
-        click.echo(f"Note: {model.name} did not train to its end.", err=True)
+        if source and output.exists() and Path(source).exists() and output.samefile(source):
+            raise InputError(f"{output} is the input. Write the predictions to another file.")
+        exports.refuse_foreign_table(output, rf'(.*,)?"?{re.escape(heading)}"?')
 
-    if source and (output or not as_json):
-        predictions = write_predictions(
-            model.recipe, source, model.predict_encoded, output or sys.stdout, **layout
-        )
-    else:
-        X = encode_table(model.recipe, source, **layout) if source else encode_values(model.recipe, values)
-        predictions = model.predict_encoded(X)
-        if output:
-            exports.write_columns(
-                {f"predicted_{model.recipe.target.column}": predictions}, output, "predicted_"
-            )
-        elif not as_json:
-            click.echo("\n".join(f"{prediction:.10g}" for prediction in predictions))
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as skipped:
+        if source and output:
+            with exports.replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+                predictions = write_predictions(recipe, source, model.predict_encoded, file, **layout)
+        elif source and not as_json:
+            predictions = write_predictions(recipe, source, model.predict_encoded, sys.stdout, **layout)
+        else:
+            X = encode_table(recipe, source, **layout) if source else encode_values(recipe, values)
+            predictions = model.predict_encoded(X)
+    if values and output:
+        exports.write_columns({heading: predictions}, output)
     if as_json:
         click.echo(json.dumps({"run": model.name, "predictions": finite(predictions.tolist())}))
+    elif values and not output:
+        click.echo("\n".join(f"{prediction:.10g}" for prediction in predictions))
+
+    notes = [str(warning.message) for warning in skipped]
+    if model.verdict in ("interrupted", "running"):
+        notes.append(f"{model.name} did not train to its end.")
     if blank := int((predictions != predictions).sum()):
-        click.echo(
-            f"Note: {blank:,} of {len(predictions):,} rows lack a value, and have no prediction.", err=True
-        )
+        notes.append(f"{blank:,} of {len(predictions):,} rows lack a value, and have no prediction.")
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from linreg_tb.progress import listener
 from linreg_tb.results import Run
-from linreg_tb.theory.wording import number, option
+from linreg_tb.theory.wording import CURE, number, option
 
 MOST_ROWS = 25
 _COLOURS = {"converged": "green", "diverged": "red", "running": "cyan", None: "default"}
@@ -46,7 +46,7 @@ def print_run(run: Run) -> None:
     if (run.variant, run.data, list(run.w)) == ("keras", "line", ["x"]) and run.verdict != "diverged":
         out.print(f"  Prediction at x = 10: {run.w['x'] * 10 + run.b:.6g}")
     for finding in run.findings:
-        cause, _, cure = finding.rpartition("; try ")
+        cause, _, cure = finding.rpartition(CURE)
         bullet = Table.grid(padding=(0, 1))
         bullet.add_row("  •", _plain(f"{cause};", "yellow"))
         out.print(bullet)

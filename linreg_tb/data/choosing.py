@@ -90,7 +90,10 @@ def choose_target(table: Table, target: str | None, na: Sequence[str]) -> tuple[
                 else "No column holds numbers."
             )
         )
-    return name, trusted(table, name, read_numbers(table, name, na))
+    y = trusted(table, name, read_numbers(table, name, na))
+    if target is None and 2 * np.isnan(y).sum() > len(y):  # more likely a remark beside the table
+        raise InputError(f"The last column, {name!r}, is empty in most rows. Name the target with --target.")
+    return name, y
 
 
 def read_feature(table: Table, name: str, na: Sequence[str]) -> Array | Category:

@@ -141,11 +141,15 @@ def _commonest(items: list[str]) -> str:
     return Counter(items).most_common(1)[0][0] if items else ""
 
 
-def read_category(column: Column, na: Sequence[str]) -> Category:
+def read_category(column: Column, na: Sequence[str], known: Sequence[str] = ()) -> Category:
     if not isinstance(column, Text):
         column = Text.of(f"{value:.15g}" for value in column)
     spellings = [tidy(cell) for cell in column.values]
     present = {level for level in spellings if level not in na and level.lower() not in cells.NO_LEVEL}
+    # Among codes such as EU and AS, NA is North America, or Namibia.
+    among_codes = len(present) > 1 and all(len(level) == 2 and level.isupper() for level in present)
+    if "NA" in spellings and "NA" not in na and ("NA" in known if known else among_codes):
+        present.add("NA")
     levels = tuple(sorted(present, key=lambda level: (fold(level), level)))
     code_of = {level: code for code, level in enumerate(levels)}
     codes = np.array([code_of.get(level, -1) for level in spellings], dtype=np.int32)

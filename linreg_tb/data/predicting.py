@@ -1,9 +1,9 @@
 """Turn new rows into X by a run's own encoding, and write a table back with its predictions."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -13,7 +13,7 @@ from linreg_tb.data.cells import parse_number
 from linreg_tb.data.columns import Category, read_category, read_numbers, trusted
 from linreg_tb.data.in_memory import is_single
 from linreg_tb.data.matrix import build_matrix
-from linreg_tb.data.sources import File, locate, read_table
+from linreg_tb.data.sources import locate, read_table
 from linreg_tb.data.table import Column, Table, Text, column_names, count, find_column, fold, listing
 from linreg_tb.dataset import Array, Encoding
 from linreg_tb.errors import InputError, unknown
@@ -72,6 +72,9 @@ def encode_table(encoding: Encoding, source: Any, *, sheet: str | None = None, s
     table = read_table(
         source, na=encoding.na, sheet=sheet, skip_rows=skip_rows, as_text=[*encoding.levels, *unnamed]
     )
+    for note in table.notes:
+        if "below the data" in note:  # it may be a row that was meant to get a prediction
+            warnings.warn(note, stacklevel=3)
     return _encode(encoding, table)
 
 
@@ -81,7 +84,9 @@ def _is_flat(values: Any) -> bool:
 
 def _encode(encoding: Encoding, table: Table) -> Array:
     needed = encoding.columns
-    if not table.named and not set(needed) <= set(table.columns):
+    # A file with no header may still hold the target. An array with a column too many is a mistake.
+    in_order = needed == list(table.columns)[: len(needed)] and not needed[0].startswith("col")
+    if not table.named and (in_order or not set(needed) <= set(table.columns)):
         if len(table.columns) != len(needed):
             raise InputError(
                 f"The run needs {count(len(needed), 'column')}, {listing(needed, 20)}, "
@@ -96,7 +101,7 @@ def _encode(encoding: Encoding, table: Table) -> Array:
     for name in needed:
         found = table.find(name)
         if name in encoding.levels:
-            columns[name] = category = read_category(table.columns[found], encoding.na)
+            columns[name] = category = read_category(table.columns[found], encoding.na, encoding.levels[name])
             known = set(encoding.levels[name])
             for code, level in enumerate(category.levels):
                 if level not in known:
@@ -111,7 +116,7 @@ def write_predictions(
     encoding: Encoding,
     source: Any,
     predict: Callable[[Array], Array],
-    out: TextIO | Path,
+    out: TextIO,
     *,
     sheet: str | None = None,
     skip_rows: int = 0,
@@ -123,9 +128,6 @@ def write_predictions(
     import polars as pl
 
     source = locate(source)
-    read_path = source.content if isinstance(source, File) else None
-    if isinstance(out, Path) and isinstance(read_path, Path) and out.exists() and out.samefile(read_path):
-        raise InputError(f"{str(out)!r} is the input. Write the predictions to another file.")
     predictions = predict(encode_table(encoding, source, sheet=sheet, skip_rows=skip_rows))
     # As text, so that a postcode keeps its zeros and a long identifier its digits.
     table = read_table(source, sheet=sheet, skip_rows=skip_rows, as_text=None)
@@ -140,12 +142,6 @@ def write_predictions(
     header = [*table.columns, f"predicted_{encoding.target.column}"]
     names = column_names(map(formulas.defuse, header), [])
     frame = pl.DataFrame(dict(zip(names, map(defused, [*table.columns.values(), predictions]), strict=True)))
-    if isinstance(out, Path):
-        try:
-            frame.write_csv(out)
-        except OSError as error:
-            raise InputError(f"Cannot write {str(out)!r}: {error}") from None
-    else:
-        for part, rows in enumerate(frame.iter_slices(100_000) if frame.height else [frame]):
-            out.write(rows.write_csv(include_header=part == 0))
+    for part, rows in enumerate(frame.iter_slices(100_000) if frame.height else [frame]):
+        out.write(rows.write_csv(include_header=part == 0))
     return predictions

@@ -1,9 +1,12 @@
 """Pictures of a graph, laid out by the Graphviz inside pygraphviz. Imports no TensorFlow."""
 
 import html
+import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pygraphviz
@@ -119,8 +122,21 @@ def _drawn(dot: str, format: str) -> bytes:
     if format == "dot":
         return dot.encode()
     options = f"-Gdpi=144 -Gsize={_LARGEST_PNG}" if format == "png" else ""
-    with _GRAPHVIZ:
+    with _GRAPHVIZ, _no_font_warnings():
         return bytes(pygraphviz.AGraph(string=dot).draw(format=format, prog="dot", args=options))
+
+
+@contextmanager
+def _no_font_warnings() -> Iterator[None]:
+    """The Fontconfig inside pygraphviz is older than some systems' settings, and complains of them."""
+    usual = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(usual, 2)
+        os.close(usual)
 
 
 def _dot(diagram: Diagram, tables: dict[int, str], settings: str, *, wire_shapes: bool) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.runs import protos
+from linreg_tb.runs.snapshot import parameter_tags
 from linreg_tb.runs.summary import Summary
 from linreg_tb.theory.problem import Problem
 from linreg_tb.theory.wording import number
@@ -28,7 +29,7 @@ def curves(problem: Problem, trace: Trace, points: slice) -> Events:
     columns = {
         "loss": trace.loss[points],
         **({"loss_test": problem.test_loss(seen)} if problem.test else {}),
-        **dict(zip(_parameter_tags(problem), bowl.scaling.to_units(seen).T, strict=True)),
+        **dict(zip(parameter_tags(problem.data.encoding.names), bowl.scaling.to_units(seen).T, strict=True)),
         "gradient_norm": np.linalg.norm(bowl.gradient(seen), axis=1),
         "distance_to_optimum": np.linalg.norm(bowl.offset(seen), axis=1),
     }
@@ -51,7 +52,7 @@ def histograms(problem: Problem, trace: Trace, points: int) -> Events:
 
 
 def conclusions(problem: Problem, summary: Summary, first_step: int, last_step: int) -> Events:
-    tags = _parameter_tags(problem)
+    tags = parameter_tags(problem.data.encoding.names)
     optimum = [*summary.exact["w"].values(), summary.exact["b"]]
     ends = sorted({first_step, last_step})  # two points make a level line
     yield from protos.scalars(
@@ -71,10 +72,6 @@ def conclusions(problem: Problem, summary: Summary, first_step: int, last_step: 
     row |= {"batch_size": problem.settings.batch_size or problem.rows, "steps": summary.steps}
     yield 0, protos.settings_row(summary.run, row)
     yield summary.steps, protos.strings("diagnosis", "text", _markdown(summary).encode())
-
-
-def _parameter_tags(problem: Problem) -> list[str]:
-    return [*(f"w/{name}" for name in problem.data.encoding.names), "b"]
 
 
 def _markdown(summary: Summary) -> str:

@@ -2,36 +2,45 @@
 
 import csv
 import io
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from linreg_tb.data.formulas import defuse
 from linreg_tb.dataset import Array
 from linreg_tb.errors import InputError
 
+DESCENT_HEADER = r'step,loss(,loss_test)?,"?w/.*,b'
 GRAPH_FORMATS = ("svg", "png", "dot", "pbtxt")
 
 
-def write_file(path: Path, content: bytes) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write to, which takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(path.name + ".part")
     try:
-        draft.write_bytes(content)
-        draft.replace(path)  # a full disk leaves the old file whole
+        yield draft
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def refuse_foreign_table(path: Path, heading: str) -> None:
-    """An existing file may be replaced only if its first line shows that it is an earlier export."""
+def write_file(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def refuse_foreign_table(path: Path, header: str) -> None:
+    """An existing file may be replaced only if its first line matches `header`, as an export's does."""
     if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if heading.encode() not in file.readline(1_000_000):
+        with path.open(encoding="utf-8", errors="replace") as file:
+            if not re.fullmatch(header, file.readline(1_000_000).rstrip()):
                 raise InputError(f"{path} holds other data, which would be lost. Choose another name.")
 
 
-def write_columns(columns: Mapping[str, Array], path: Path, heading: str) -> None:
-    refuse_foreign_table(path, heading)
+def write_columns(columns: Mapping[str, Array], path: Path) -> None:
     table = csv.writer(text := io.StringIO(), lineterminator="\n")
     table.writerow(map(defuse, columns))
     table.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))

@@ -48,7 +48,7 @@ def _last(path: Path, tag: str) -> bytes:
 
 def _cut_short(path: Path) -> InputError:
     return InputError(
-        f"The event file of run {path.name!r} is cut short or damaged, so this cannot be read from it."
+        f"The event file of run {path.name!r} is damaged, or the run was killed before it wrote this."
     )
 
 

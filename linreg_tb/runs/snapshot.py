@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -67,7 +68,7 @@ class Snapshot:
 
     @property
     def history(self) -> dict[str, Array]:
-        trace, names = self.trace, [*(f"w/{name}" for name in self.summary.w), "b"]
+        trace, names = self.trace, parameter_tags(self.summary.w)
         with np.errstate(all="ignore"):
             parameters = self.bowl.scaling.to_units(trace.seen)
         test = {} if self.loss_test is None else {"loss_test": self.loss_test}
@@ -102,6 +103,10 @@ class Snapshot:
             raise
         except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError("This run's event file is damaged.") from error
+
+
+def parameter_tags(features: Iterable[str]) -> list[str]:
+    return [*(f"w/{name}" for name in features), "b"]
 
 
 def arrays_of(problem: Problem, trace: Trace) -> dict[str, Array]:

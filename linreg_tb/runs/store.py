@@ -3,10 +3,11 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ SUMMARY = "run.json"
 DRAFT = "run.json.part"
 LOCK = "run.lock"
 EVENTS_SUFFIX = ".linreg"
+Result = TypeVar("Result")
 _EPOCH = 1_767_225_600  # 2026-01-01
 
 
@@ -60,20 +62,35 @@ def new_run(logdir: Path, stem: str) -> Iterator[Path]:
 def save(path: Path, summary: Summary) -> None:
     try:
         (path / DRAFT).write_text(summary.to_json(), encoding="utf-8")
-        (path / DRAFT).replace(path / SUMMARY)
+        _patiently(lambda: (path / DRAFT).replace(path / SUMMARY))
     finally:
         (path / DRAFT).unlink(missing_ok=True)
 
 
 def read(path: Path) -> Summary:
+    summary = _stored(path)
+    if summary.verdict == "running" and not is_being_written(path):
+        summary = _stored(path)  # it may have finished just now
+        return replace(summary, verdict="interrupted") if summary.verdict == "running" else summary
+    return summary
+
+
+def _stored(path: Path) -> Summary:
     try:
-        summary = Summary.from_json((path / SUMMARY).read_bytes())
+        return replace(Summary.from_json(_patiently((path / SUMMARY).read_bytes)), run=path.name)
     except InputError:
         raise
     except (OSError, ValueError) as error:
         raise InputError(f"{path / SUMMARY} is damaged: {error}.") from error
-    killed = summary.verdict == "running" and not is_being_written(path)
-    return replace(summary, run=path.name, verdict="interrupted" if killed else summary.verdict)
+
+
+def _patiently(action: Callable[[], Result]) -> Result:
+    """Windows refuses to replace a file in the moment that someone reads it, and the other way round."""
+    for _ in range(50):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.02)
+    return action()
 
 
 def is_being_written(path: Path) -> bool:
@@ -83,7 +100,7 @@ def is_being_written(path: Path) -> bool:
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(path / LOCK, timeout=0):
+        with FileLock(path / LOCK, timeout=0.1):  # another reader may hold it for a moment
             return False
     except OSError as error:
         return isinstance(error, Timeout)
@@ -107,6 +124,7 @@ def find(logdir: Path, run: str) -> Path:
     if not paths:
         raise InputError(none_yet(logdir))
     matches = paths[-1:] if run == "latest" else [path for path in paths if run and path.name.startswith(run)]
+    matches = [path for path in matches if path.name.rpartition("-")[0] == run] or matches  # given as --name
     if not matches:
         raise unknown("run", run, (path.name for path in paths))
     if len(matches) > 1:

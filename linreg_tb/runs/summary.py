@@ -78,6 +78,7 @@ class Summary:
         parts = [("Train", self.rows, scores), ("Test", self.test_rows, self.test)]
         batch = f"batches of {settings['batch_size']:,}" if settings["batch_size"] else "full batch"
         momentum = f" {settings['momentum']:g}" * (settings["optimizer"] == "momentum")
+        method = f"{settings['optimizer']}{momentum}, {batch}, " * (settings["optimizer"] != "unknown")
         limit = f" (stable below {number(self.lr_limit)})" * math.isfinite(self.lr_limit)
         return [
             *(
@@ -86,7 +87,7 @@ class Summary:
                 for part, rows, of in parts
                 if rows
             ),
-            f"Rate {number(self.lr)}{limit}, {settings['optimizer']}{momentum}, {batch}, "
+            f"Rate {number(self.lr)}{limit}, {method}"
             f"scale {settings['scale']}, condition number {number(self.condition_number)}.",
         ]
 

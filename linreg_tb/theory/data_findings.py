@@ -9,11 +9,15 @@ from linreg_tb.limits import MAX_POLY
 from linreg_tb.theory.least_squares import LeastSquares
 from linreg_tb.theory.problem import Part, Problem
 from linreg_tb.theory.tuning import rounded
-from linreg_tb.theory.wording import listed, option, percent
+from linreg_tb.theory.wording import finding, listed, option, percent
+
+MISSING_MARKS = {-200, -100, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999}
 
 
 def data_findings(problem: Problem) -> list[str]:
-    return [*_redundancy(problem), *_curvature(problem)]
+    if problem.settings.own_loop:
+        return []  # each cure is an option for reading a table
+    return [*_redundancy(problem), *(list(_missing_marks(problem)) or _curvature(problem))]
 
 
 def badly_scaled(problem: Problem) -> list[str]:
@@ -47,13 +51,14 @@ def _redundancy(problem: Problem) -> Iterator[str]:
         names = listed([feature.name for feature in constant])
         if not problem.settings.l2:
             verb = "changes" if len(constant) == 1 else "change"
-            yield f"{names} never {verb}, and can explain nothing; try {leave_out(constant)}"
+            yield finding(f"{names} never {verb}, and can explain nothing", leave_out(constant))
     if exact.rank == exact.varies.sum():
         return
     if len(features) + exact.intercept > problem.rows:
-        yield (
+        yield finding(
             f"There are more parameters ({len(features) + exact.intercept}) than rows ({problem.rows}), "
-            f"so many answers fit equally well and none can be trusted; try {ridge}"
+            "so many answers fit equally well and none can be trusted",
+            ridge,
         )
         return
     # A feature that lies wholly within the data's span has a full unit of it.
@@ -61,10 +66,27 @@ def _redundancy(problem: Problem) -> Iterator[str]:
         features[j] for j in np.flatnonzero(exact.varies & (np.sum(exact.axes**2, axis=0) < 1 - 1e-9))
     ]
     single = exact.rank == exact.varies.sum() - 1
-    yield (
+    yield finding(
         f"{listed([feature.name for feature in collinear])} are collinear: one follows from the rest, "
-        f"so the data cannot tell their weights apart; try {leave_out(collinear[-1:]) if single else ridge}"
+        "so the data cannot tell their weights apart",
+        leave_out(collinear[-1:]) if single else ridge,
     )
+
+
+def _missing_marks(problem: Problem) -> Iterator[str]:
+    """A code such as −999 stands for a gap in many files. It shows as a crowd far from all other values."""
+    sample, encoding = problem.train.sample, problem.data.encoding
+    for feature, column in zip((encoding.target, *encoding.features), (sample.y, *sample.X.T), strict=True):
+        for mark in MISSING_MARKS.intersection((column.min(), column.max())):
+            rest = column[column != mark]
+            apart = len(np.unique(rest)) > 10 and np.abs(rest - mark).min() > np.ptp(rest)
+            if apart and len(column) - len(rest) > 1 and feature.name == feature.column:
+                share = percent(1 - len(rest) / len(column))
+                cause = f"{feature.name} is {mark:g} in {share} of the rows, far from all its other values"
+                yield finding(
+                    f"{cause}, which looks like a mark for a missing one", option("na", f"{mark:g}")
+                )
+                return
 
 
 def _curvature(problem: Problem) -> Iterator[str]:
@@ -108,7 +130,7 @@ def _curvature(problem: Problem) -> Iterator[str]:
         if log_gain > 0.8 * gain:  # it is the simpler model
             gain, cure = log_gain, option("log", feature.column)
     bend = f"The residuals bend with {feature.name}"
-    yield f"{bend}, and a curve would remove {percent(gain)} of the loss; try {cure}"
+    yield finding(f"{bend}, and a curve would remove {percent(gain)} of the loss", cure)
 
 
 def _unexplained(columns: Array, basis: Array) -> Array:

@@ -10,7 +10,8 @@ from linreg_tb.theory import outlook
 from linreg_tb.theory.data_findings import badly_scaled, data_findings, entangled
 from linreg_tb.theory.problem import Problem
 from linreg_tb.theory.remedies import enough_epochs, remedy
-from linreg_tb.theory.wording import listed, number, option, percent
+from linreg_tb.theory.tuning import stable_rate
+from linreg_tb.theory.wording import finding, listed, number, option, percent
 from linreg_tb.trace import Trace
 
 NARROW = 100  # a condition number that is worth a remark
@@ -22,7 +23,6 @@ class Diagnosis:
     verdict: str
     lr_limit: float | None  # None for the adaptive optimisers, which have no fixed one
     gap: float  # the largest relative error of a coefficient
-    excess_loss: float
     steps_left: int | None
     findings: tuple[str, ...]
 
@@ -36,13 +36,13 @@ def diagnose(problem: Problem, trace: Trace, known: str | None = None) -> Diagno
     left = 0 if verdict == "converged" else None
     if unfinished or verdict == "stopped_early":
         left = outlook.steps_left(problem, trace)
-    causes = [] if unfinished else list(_causes(problem, trace, verdict, left))
-    findings = [f"{cause}; try {_spelled(problem, options)}" for cause, options in causes]
+    silent = unfinished or (settings.own_loop and settings.adaptive)  # theory cannot speak for such a loop
+    causes = [] if silent else list(_causes(problem, trace, verdict, left))
+    findings = [finding(cause, _spelled(problem, options)) for cause, options in causes]
     return Diagnosis(
         verdict,
-        None if settings.adaptive else bowl.lr_limit(settings.momentum),
+        None if settings.adaptive else stable_rate(bowl, settings),
         float(bowl.gap(trace.seen[-1])),
-        float(bowl.excess(trace.seen[-1])),
         left,
         tuple(findings + ([] if unfinished else data_findings(problem))),
     )
@@ -52,10 +52,10 @@ def _causes(
     problem: Problem, trace: Trace, verdict: str, left: int | None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     settings, bowl, start = problem.settings, problem.bowl, trace.seen[0]
-    limit = bowl.lr_limit(settings.momentum)
+    limit = stable_rate(bowl, settings)
     plain: dict[str, Any] = {"optimizer": "sgd", "momentum": 0.0} if settings.adaptive else {}
     over_limit = not settings.adaptive and settings.lr >= limit and (left is None or verdict == "diverged")
-    rate = f"The rate {number(settings.lr)}" if settings.lr > 0 else "The rate"
+    rate = f"The rate {number(settings.lr)}"
 
     if verdict == "converged":
         pass
@@ -70,7 +70,8 @@ def _causes(
     elif over_limit:
         cause = f"{rate} is {number(settings.lr / limit, 3)} times the largest stable rate, {number(limit)}"
         if settings.loss == "sse":
-            cause += f" (a loss summed over {problem.rows:,} rows is that many times steeper than their mean)"
+            rows = settings.batch_size or problem.rows
+            cause += f" (a loss summed over {rows:,} rows is that many times steeper than their mean)"
         yield cause + ", so each step overshoots by more than the last", remedy(problem, start)
     elif verdict == "diverged":
         why = (
@@ -113,7 +114,7 @@ def _slow(
 
 def _spelled(problem: Problem, options: dict[str, Any]) -> str:
     if problem.settings.own_loop:  # a student's loop has no command-line options
-        words = {"lr": "a rate of {}", "epochs": "{} epochs", "batch_size": "batches of all {} rows"}
-        words |= {"scale": "features scaled the '{}' way", "optimizer": "plain {}", "momentum": "momentum {}"}
+        words = {"lr": "a rate of {}", "epochs": "{:,} epochs", "batch_size": "batches of all {:,} rows"}
+        words["scale"] = "whitened features" if options.get("scale") == "whiten" else "standardised features"
         return listed([words[key].format(value) for key, value in options.items()], most=6)
     return " ".join(option(key, value) for key, value in options.items())

@@ -39,7 +39,7 @@ def steps_left(problem: Problem, trace: Trace) -> int | None:
     # There is no formula for these optimisers: assume that the recent pace holds.
     half = min(np.searchsorted(trace.steps, trace.steps[-1] // 2), len(trace) - 1)
     before, now = bowl.gap(trace.seen[[half, -1]])
-    if not now < before:
+    if not now < 0.999 * before:
         return None
     return math.ceil(
         int(trace.steps[-1] - trace.steps[half]) * math.log(now / CONVERGED) / math.log(before / now)

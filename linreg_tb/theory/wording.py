@@ -6,6 +6,12 @@ from collections.abc import Sequence
 
 from linreg_tb.settings import flag
 
+CURE = "; try "
+
+
+def finding(cause: str, cure: str) -> str:
+    return cause + CURE + cure
+
 
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
@@ -25,7 +31,7 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 
 
 def option(name: str, value: object) -> str:
-    """As it would be typed. Double quotes work in every shell, Windows's too."""
+    """As it would be typed. Double quotes serve in Windows's shells too."""
     text = f"{value:.12g}" if isinstance(value, float) else str(value)
     if not re.fullmatch(r"[\w.+-]+", text):
         text = '"' + re.sub(r'(["$`\\])', r"\\\1", text) + '"'

@@ -18,4 +18,5 @@ def dataset_of(X: Array, y: Array, batches: Batches) -> tf.data.Dataset:
     as_written = tf.autograph.experimental.do_not_convert  # there is no `if` or `for` to spend time rewriting
     shape = tf.TensorSpec((None, None), tf.int64)
     epochs = tf.data.Dataset.from_generator(batches.blocks, output_signature=shape).unbatch()
-    return epochs.flat_map(as_written(batches_of)).map(as_written(gather))
+    length = tf.data.experimental.assert_cardinality(batches.epochs * batches.per_epoch)  # Keras asks for it
+    return epochs.flat_map(as_written(batches_of)).map(as_written(gather)).apply(length)

@@ -1,15 +1,15 @@
 """More paths for a run's loss surface: those of other runs, and the one that theory predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from linreg_tb.dataset import Array
-from linreg_tb.runs.snapshot import Snapshot
+from linreg_tb.runs.snapshot import Snapshot, parameter_tags
 from linreg_tb.theory.outlook import steps_to_converge
 from linreg_tb.theory.scaling import Scaling
-from linreg_tb.theory.tuning import batch_share
+from linreg_tb.theory.tuning import batch_share, stable_rate
 from linreg_tb.trace import Trace, kept_steps
 
 OVERLAID_POINTS = 16_000  # shared among the runs: a few keep every point, and a large sweep is thinned
@@ -38,7 +38,7 @@ class Axes:
 
     @property
     def pair(self) -> list[int]:
-        return [parameter_tags(self.snapshot).index(tag) for tag in self.tags]
+        return [parameter_tags(self.snapshot.summary.w).index(tag) for tag in self.tags]
 
     def path(self, steps: Any, seen: Array) -> dict[str, Any]:
         bowl = self.snapshot.bowl
@@ -50,10 +50,6 @@ class Axes:
         point = seen.copy() if self.scaled else scaling.to_units(seen)
         point[self.pair] = to
         return point if self.scaled else scaling.to_seen(point)
-
-
-def parameter_tags(snapshot: Snapshot) -> list[str]:
-    return [*(f"w/{name}" for name in snapshot.summary.w), "b"]
 
 
 @np.errstate(all="ignore")
@@ -85,7 +81,7 @@ def forecast(axes: Axes, lr: float, momentum: float, start: list[float]) -> dict
     snapshot = axes.snapshot
     bowl, trace, limit = snapshot.bowl, snapshot.trace, _limit(snapshot, momentum)
     origin = axes.moved(trace.seen[0], start) if start else trace.seen[0]
-    rate = lr * _share(snapshot)
+    rate = lr * batch_share(snapshot.settings, snapshot.summary.rows)
     steps = kept_steps(forecast_defaults(snapshot)["lastStep"] - int(trace.steps[0]))
     if lr >= limit:
         outcome = "diverges" if lr > limit else "never settles"
@@ -97,10 +93,5 @@ def forecast(axes: Axes, lr: float, momentum: float, start: list[float]) -> dict
     return {**path, "limit": limit, "plainLimit": _limit(snapshot, momentum=0.0), "outcome": outcome}
 
 
-def _share(snapshot: Snapshot) -> float:
-    """A summed loss is smaller on a batch than on all the rows, and the run's rate was for its batches."""
-    return batch_share(snapshot.settings, snapshot.summary.rows)
-
-
 def _limit(snapshot: Snapshot, momentum: float) -> float:
-    return snapshot.bowl.lr_limit(momentum) / _share(snapshot)
+    return stable_rate(snapshot.bowl, replace(snapshot.settings, momentum=momentum))

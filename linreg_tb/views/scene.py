@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.dataset import Array, Encoding
-from linreg_tb.runs.snapshot import Snapshot
+from linreg_tb.runs.snapshot import Snapshot, parameter_tags
 from linreg_tb.runs.summary import Summary
 from linreg_tb.theory.bowl import Bowl
 from linreg_tb.theory.moments import Moments
 from linreg_tb.theory.wording import equation, number
 from linreg_tb.trace import FRAMES, Steps
-from linreg_tb.views.paths import forecast_defaults, parameter_tags
+from linreg_tb.views.paths import forecast_defaults
 
 SENT_WEIGHTS = 24  # whose paths go with the scene; the tab asks for any other when it is picked
 EQUATION_LETTERS = 170  # two lines
@@ -105,7 +105,7 @@ def _curves(snapshot: Snapshot) -> dict[str, Any]:
 
 def _surface(snapshot: Snapshot, frames: Steps, wanted: Sequence[str]) -> dict[str, Any]:
     bowl, seen, settings = snapshot.bowl, snapshot.trace.seen, snapshot.settings
-    tags, exact = parameter_tags(snapshot), _vector(snapshot.summary.exact)
+    tags, exact = parameter_tags(snapshot.summary.w), _vector(snapshot.summary.exact)
     optimum, downhill = bowl.scaling.to_seen(exact), -bowl.gradient(seen[frames])
     # The weights with most to learn come first, and the first two parameters are the default axes.
     to_learn = np.abs(seen[0] - optimum) * np.linalg.norm(bowl.design, axis=0)

@@ -12,7 +12,9 @@ from types import ModuleType
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, loading a library waits for any read of standard input, so the pipe moves out of its way.
+    threading.Thread(target=_end_with_parent, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if sys.platform != "win32":
         import resource
 
@@ -39,8 +41,8 @@ def main() -> None:
     threading.Event().wait()
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
+def _end_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(0)
 
 

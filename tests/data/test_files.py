@@ -177,6 +177,11 @@ def test_totals_go_and_their_look_alikes_stay(load, text, y):
     assert load(text).y.tolist() == y
 
 
+def test_figures_typed_beside_the_table_are_not_the_target(load):
+    with pytest.raises(InputError, match="empty in most rows"):
+        load("x,y,stats\n1,2,3.5\n2,4,7\n3,7,\n4,8,\n5,9,\n")
+
+
 class TestLongFiles:
     """Past the head, blocks take quicker paths, which must agree with the careful one."""
 

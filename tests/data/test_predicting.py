@@ -107,13 +107,8 @@ def test_written_predictions_keep_cells_and_run_no_formula(tmp_path):
         ["020", "b", "3", "12.0"],
     ]
     stream = io.StringIO()
-    for out in stream, tmp_path / "out.csv":
-        write_predictions(ONE, source, lambda X: X.sum(axis=1), out)
-    for text in stream.getvalue(), (tmp_path / "out.csv").read_text(encoding="utf-8"):
-        assert list(csv.reader(text.splitlines())) == wanted
-    for out, message in (source, "is the input"), (tmp_path / "no" / "out.csv", "Cannot write"):
-        with pytest.raises(InputError, match=message):
-            write_predictions(ONE, source, lambda X: X.sum(axis=1), out)
+    write_predictions(ONE, source, lambda X: X.sum(axis=1), stream)
+    assert list(csv.reader(stream.getvalue().splitlines())) == wanted
 
 
 def test_defuse():

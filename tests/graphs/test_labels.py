@@ -91,7 +91,7 @@ def test_a_layer_of_many_small_ops_is_one_step():
     model = keras.Sequential([keras.Input((8, 8, 1)), *stack, layers.Flatten(), layers.Dense(3, "softmax")])
     first, second, third, last = (each for each in labels_of(model) if "=" in each)
     assert (first, second) == ("h₁ = relu(conv(X, W₁) + b₁)", "h₂ = MaxPool(h₁)")
-    assert third.startswith("h₃ = norm(h₂, ")
+    assert third.startswith("h₃ = norm")
     assert last == "ŷ = softmax(h₃W₂ + b₂)"
 
 

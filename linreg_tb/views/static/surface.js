@@ -29,6 +29,7 @@ function wholePaths({ scene, overlays }, path, place) {
   const others = overlays.map((other, i) => ({
     ...place(other),
     ...overlayLine(i, overlays.length),
+    opacity: other.loss.at(-1) <= other.loss[0] ? 1 : 0.25, // a diverging run's swings would cover the rest
     meta: other.run,
     hoverinfo: "text",
     hovertext: plain(other.run),
