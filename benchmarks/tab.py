@@ -48,14 +48,11 @@ def opening(page, link):
     began = time.perf_counter()
     page.evaluate("link => { location.hash = new URL(link).hash }", link)
     frame = page.wait_for_selector("iframe[src*=linreg]", state="attached").content_frame()
-    seconds = []
-    for sign in ("[data-slot]", "body[data-drawn]"):  # the graph with its numbers, then the charts too
-        frame.wait_for_function("sign => document.querySelector(sign)", arg=sign)
-        seconds.append(time.perf_counter() - began)
-    return frame, seconds
+    frame.wait_for_function("document.querySelector('body[data-drawn]')")
+    return frame, time.perf_counter() - began
 
 
-print("| run | cold: graph | cold: all | again: all | a slider step |\n|---|--:|--:|--:|--:|")
+print("| run | first opening | again | a slider step |\n|---|--:|--:|--:|")
 with sync_playwright() as playwright:
     for name, train in CASES.items():
         with tempfile.TemporaryDirectory() as logdir:
@@ -68,6 +65,4 @@ with sync_playwright() as playwright:
                 (_, first), (frame, again) = opening(page, link), opening(page, link)
                 step = median(frame.evaluate(ONE_STEP, stop) for stop in range(20))
                 browser.close()
-        print(
-            f"| {name} | {first[0]:.2f} s | {first[1]:.2f} s | {again[1]:.2f} s | {step:.0f} ms |", flush=True
-        )
+        print(f"| {name} | {first:.2f} s | {again:.2f} s | {step:.0f} ms |", flush=True)
