@@ -11,7 +11,7 @@ import numpy as np
 
 from linreg_tb.backend import small_job, tf
 from linreg_tb.data.loading import load_dataset
-from linreg_tb.dataset import Dataset
+from linreg_tb.dataset import Array, Dataset
 from linreg_tb.errors import InputError, unknown
 from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.interrupts import deferred_interrupt
@@ -45,7 +45,7 @@ class Recorder:
     def step(self, w: Any, b: Any = None) -> None:
         """Call it after each update, with variables, tensors, arrays or numbers. No b means no intercept."""
         if self._journal:
-            self._journal.steps(self._parameters(w, b))
+            self._journal.step(*self._parameters(w, b))
         else:
             self.begin(w, b, step=1)
 
@@ -56,7 +56,7 @@ class Recorder:
         problem = Problem.of(
             self._data, {"optimizer": "sgd", "intercept": b is not None} | self._given | fixed
         )
-        tracker = Tracker(problem.bowl, self._parameters(w, b)[0], MAX_STEPS, False, first_step=step)
+        tracker = Tracker(problem.bowl, np.append(*self._parameters(w, b)), MAX_STEPS, False, first_step=step)
         # The loop's own ops and batches cannot be seen from here, so the graph is the loss that is logged.
         whole = replace(problem.settings, batch_size=None, epochs=MAX_STEPS)
         task = Task.of(replace(problem, settings=whole))
@@ -68,16 +68,14 @@ class Recorder:
             self._journal = journal
             journal.graph(_loss_graph(task))
 
-    def _parameters(self, w: Any, b: Any) -> Any:
+    def _parameters(self, w: Any, b: Any) -> tuple[Array, float]:
         w, b = _numbers(w), _numbers(0.0 if b is None else b)
         if w.size != self._features or b.size != 1:
             raise InputError(
                 f"w must hold {self._features} number(s), one for each feature, and b one. "
                 f"Their shapes are {w.shape} and {b.shape}."
             )
-        parameters = np.empty((1, self._features + 1))
-        parameters[0, :-1], parameters[0, -1] = w.ravel(), b.item()
-        return parameters
+        return w.ravel(), b.item()
 
 
 @contextmanager
