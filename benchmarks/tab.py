@@ -9,7 +9,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import linreg_tb
-from linreg_tb.launcher import Board
+from linreg_tb.views.launcher import Board
 
 ONE_STEP = """async step => {
     const slider = document.querySelector("#step"), before = document.body.dataset.step;

@@ -4,29 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from linreg_tb.api import fit, run, write_graph
-    from linreg_tb.errors import InputError
-    from linreg_tb.keras_callback import Callback
-    from linreg_tb.launcher import board
-    from linreg_tb.recording import record
-    from linreg_tb.results import Run, load
-    from linreg_tb.sweeps import sweep
+    from linreg_tb.core.errors import InputError
+    from linreg_tb.train.api import fit, run, write_graph
+    from linreg_tb.train.sweeps import sweep
+    from linreg_tb.views.launcher import board
+    from linreg_tb.views.results import Run, load
+    from linreg_tb.watching.callback import Callback
+    from linreg_tb.watching.record import record
 
 __version__ = "0.1.0"
 __all__ = ["Callback", "InputError", "Run", "board", "fit", "load", "record", "run", "sweep", "write_graph"]
 
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _HOMES = {
-    "Callback": "keras_callback",
-    "InputError": "errors",
-    "Run": "results",
-    "board": "launcher",
-    "fit": "api",
-    "load": "results",
-    "record": "recording",
-    "run": "api",
-    "sweep": "sweeps",
-    "write_graph": "api",
+    "Callback": "watching.callback",
+    "InputError": "core.errors",
+    "Run": "views.results",
+    "board": "views.launcher",
+    "fit": "train.api",
+    "load": "views.results",
+    "record": "watching.record",
+    "run": "train.api",
+    "sweep": "train.sweeps",
+    "write_graph": "train.api",
 }
 
 

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # The Core API
 # A `tf.Module` and a gradient tape learn y = 1.5 + 2·x1 + 5·x2, in batches of 32.
-# The code that trains is in `linreg_tb/variants/core_module.py`.
+# The code that trains is in `linreg_tb/train/core_module.py`.
 
 # %% Train, and write the run to logs/
 import linreg_tb

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # A line with one neuron
 # Keras learns y = 2x − 1 from six points.
-# The code that trains is in `linreg_tb/variants/keras_dense.py`.
+# The code that trains is in `linreg_tb/train/keras_dense.py`.
 
 # %% Train, and write the run to logs/
 import linreg_tb

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Graphs and sessions
 # A TensorFlow 1 graph learns y = 1.3x − 0.7 from 1,000 noisy rows, with a summed loss.
-# The code that trains is in `linreg_tb/variants/v1_batch.py`.
+# The code that trains is in `linreg_tb/train/v1_batch.py`.
 
 # %% Train, and write the run to logs/
 import linreg_tb

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Real data, one row at a time
 # Life expectancy from GDP per capita, in 142 countries (Gapminder, 2007).
-# The code that trains is in `linreg_tb/variants/v1_online.py`.
+# The code that trains is in `linreg_tb/train/v1_online.py`.
 
 # %% Train, and write the run to logs/
 import linreg_tb

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # The whole loop, compiled
 # XLA runs every step in one program, with settings that are chosen from the data.
-# The code that trains is in `linreg_tb/variants/xla_loop.py`.
+# The code that trains is in `linreg_tb/train/xla_loop.py`.
 
 # %% Train, and write the run to logs/
 import linreg_tb

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import linreg_tb
-from linreg_tb import limits
 from linreg_tb.cli import cli as group
+from linreg_tb.core import limits
 from linreg_tb.runs.summary import Summary
 
 ROOT = Path(__file__).parents[1]

@@ -15,8 +15,8 @@ from commands import get, start, until, whole
 from oracles import events_of, series
 
 import linreg_tb
-from linreg_tb.launcher import Board
 from linreg_tb.runs import store
+from linreg_tb.views.launcher import Board
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 ENDLESS = ["fit", "plane", "--lr", "1e-12", "--epochs", "1000000000"]
@@ -236,7 +236,7 @@ def test_a_fault_in_a_live_write_leaves_the_run_whole(fault, logs, monkeypatch):
         elif len(calls) == 4:
             raise fault
 
-    monkeypatch.setattr("linreg_tb.journal.LIVE_SECONDS", 0)
+    monkeypatch.setattr("linreg_tb.train.journal.LIVE_SECONDS", 0)
     monkeypatch.setattr(store, "save", failing_save)
     with pytest.raises(fault):
         linreg_tb.run("v1-online", logdir=logs)

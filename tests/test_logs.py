@@ -14,7 +14,7 @@ from tensorboard import plugin_util
 from tensorboard.plugins.hparams import metadata as hparams
 
 import linreg_tb
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 
 
 def test_scalars_and_histograms_are_those_of_the_rows(logs):
@@ -54,7 +54,7 @@ def test_a_long_run_keeps_its_first_and_last_steps(logs):
 
 
 def test_the_last_summary_is_served_even_if_a_live_one_had_the_same_step(logs, monkeypatch):
-    monkeypatch.setattr("linreg_tb.journal.LIVE_SECONDS", 0)
+    monkeypatch.setattr("linreg_tb.train.journal.LIVE_SECONDS", 0)
     run = linreg_tb.fit("line", epochs=5, logdir=logs)
     blobs = events_of(run.path).Tensors("linreg/summary")
     assert [json.loads(blob.tensor_proto.string_val[0])["steps"] for blob in blobs] == [0, 5, 5]

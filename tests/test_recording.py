@@ -5,7 +5,7 @@ import pytest
 from oracles import events_of, learned, least_squares, path_of, series, table
 
 import linreg_tb
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 
 x = np.random.default_rng(0).uniform(0, 2, 100)
 y = 3 * x + 1 + np.random.default_rng(1).normal(0, 0.2, 100)

@@ -2,8 +2,8 @@ import pytest
 from oracles import path_of
 
 import linreg_tb
-from linreg_tb.sweeps import ranked
-from linreg_tb.variants import xla_loop
+from linreg_tb.train import xla_loop
+from linreg_tb.train.sweeps import ranked
 
 
 def test_each_run_equals_the_same_run_made_alone(logs):

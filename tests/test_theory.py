@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oracles import descend, least_squares, table
 
-from linreg_tb.errors import InputError
-from linreg_tb.settings import Settings
-from linreg_tb.theory.bowl import Bowl
-from linreg_tb.theory.least_squares import LeastSquares
-from linreg_tb.theory.moments import Moments
-from linreg_tb.theory.wording import equation, number, option
-from linreg_tb.trace import FRAMES, Trace, kept_steps
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.settings import Settings
+from linreg_tb.core.trace import FRAMES, Trace, kept_steps
+from linreg_tb.core.wording import equation, number, option
+from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.quadratic.least_squares import LeastSquares
+from linreg_tb.quadratic.moments import Moments
 
 seeds = st.integers(0, 10_000)
 scales = st.sampled_from(["none", "standard", "whiten"])

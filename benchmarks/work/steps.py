@@ -49,9 +49,9 @@ def full_batch_by_kit(X, y):
 
 
 def mini_batch_by_kit(X, y, batches):
-    from linreg_tb.backend import tf
-    from linreg_tb.variants.task import Objective
-    from linreg_tb.variants.xla_loop import Program
+    from linreg_tb.core.backend import tf
+    from linreg_tb.train.task import Objective
+    from linreg_tb.train.xla_loop import Program
 
     size = batches.shape[1]
     program = Program((size, X.shape[1]), "sgd", True, Objective())

@@ -89,7 +89,7 @@ random = np.random.default_rng(0)
 x = random.uniform(0, 1, 1000)
 finish(with_a_session("v1-batch", [(x, 1.3 * x - 0.7 + random.normal(0, 0.1, 1000))], (1000,), 1e-4, 500))
 
-table = Path(__file__).parents[2] / "linreg_tb/data/gapminder.tsv"
+table = Path(__file__).parents[2] / "linreg_tb/tables/gapminder.tsv"
 gdp, life = np.loadtxt(table, delimiter="\t", skiprows=1, usecols=(1, 2), unpack=True)
 scaled = (gdp - gdp.mean()) / gdp.std()
 w, b = with_a_session("v1-online", list(zip(scaled, life, strict=True)), (), 3e-4, 100)

@@ -11,7 +11,7 @@ import click
 
 from linreg_tb import __version__
 from linreg_tb.cli import board, demo, export, fit, graph, lecture, predict, run, runs, sweep
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linreg_tb.cli import options
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 
 if TYPE_CHECKING:
-    from linreg_tb.launcher import Board
+    from linreg_tb.views.launcher import Board
 
 
 @click.command("board")
@@ -23,7 +23,7 @@ def command(names: Sequence[str], logdir: Path, port: int | None, no_browser: bo
       linreg-tb board
       linreg-tb board latest --port 6010 --no-browser
     """
-    from linreg_tb.launcher import Board
+    from linreg_tb.views.launcher import Board
 
     with Board(logdir, port) as board:
         from linreg_tb.runs import store  # while TensorBoard starts
@@ -41,7 +41,7 @@ def serve(
     wait: bool = True,
     **view: Any,
 ) -> None:
-    from linreg_tb.launcher import open_in_browser
+    from linreg_tb.views.launcher import open_in_browser
 
     board.wait_for(runs if wait else ())
     click.echo(f"TensorBoard is at {board.url} (Ctrl-C stops it)", err=to_stderr)

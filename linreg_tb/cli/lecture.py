@@ -45,9 +45,9 @@ def command(
         raise click.UsageError("--json lists the lectures, so it takes no NAME.")
 
     from linreg_tb.cli.board import serve
-    from linreg_tb.launcher import Board
     from linreg_tb.lectures import catalogue, script
     from linreg_tb.lectures.presenter import Presenter
+    from linreg_tb.views.launcher import Board
 
     lecture = script.read(catalogue.find(name))
     first = lecture.start_of(step)

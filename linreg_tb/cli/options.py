@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from linreg_tb.settings import CHOICES, flag
+from linreg_tb.core.settings import CHOICES, flag
 
 Decorator = Callable[[Any], Any]
 

@@ -11,7 +11,7 @@ import click
 
 import linreg_tb
 from linreg_tb.cli import options
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 
 
 # Unknown options are let through, as that is what a negative number looks like.
@@ -46,9 +46,9 @@ def command(
       linreg-tb predict latest age=30 smoker=yes
       linreg-tb predict latest --input new.csv -o predictions.csv
     """
-    from linreg_tb.data.predicting import encode_table, encode_values, write_predictions
     from linreg_tb.runs import exports
     from linreg_tb.runs.summary import finite
+    from linreg_tb.tables.predicting import encode_table, encode_values, write_predictions
 
     if mistyped := [value for value in values if value.startswith("--")]:
         raise click.NoSuchOption(mistyped[0])

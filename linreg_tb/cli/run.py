@@ -6,7 +6,7 @@ import click
 import linreg_tb
 from linreg_tb.cli import options
 from linreg_tb.cli.training import Reporting
-from linreg_tb.settings import CHOICES, CLASSICS
+from linreg_tb.core.settings import CHOICES, CLASSICS
 
 
 @click.command("run")

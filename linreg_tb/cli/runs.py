@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from linreg_tb.cli import options
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 
 
 @click.command("runs")
@@ -22,8 +22,8 @@ def command(names: Sequence[str], remove: bool, logdir: Path, as_json: bool) -> 
       linreg-tb runs --remove keras module
     """
     from linreg_tb.cli import terminal
-    from linreg_tb.results import Run
     from linreg_tb.runs import store
+    from linreg_tb.views.results import Run
 
     named = list(dict.fromkeys(store.find(logdir, name) for name in names))
     if remove:

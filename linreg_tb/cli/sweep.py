@@ -24,7 +24,7 @@ def command(file: str | None, **given: Any) -> int:
       linreg-tb sweep plane --lr 0.001,0.01 --batch-size 8,32
       linreg-tb sweep --variant module --optimizer sgd,momentum,adam
     """
-    from linreg_tb.sweeps import ranked, sweep
+    from linreg_tb.train.sweeps import ranked, sweep
 
     reporting = Reporting.take(given)
     return reporting.train(

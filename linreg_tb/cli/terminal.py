@@ -14,9 +14,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from linreg_tb.progress import listener
-from linreg_tb.results import Run
-from linreg_tb.theory.wording import CURE, number, option
+from linreg_tb.core.progress import listener
+from linreg_tb.core.wording import CURE, number, option
+from linreg_tb.views.results import Run
 
 MOST_ROWS = 25
 _COLOURS = {"converged": "green", "diverged": "red", "running": "cyan", None: "default"}

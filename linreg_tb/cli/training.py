@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import click
 
 if TYPE_CHECKING:
-    from linreg_tb.results import Run
+    from linreg_tb.views.results import Run
 
 ALL_DIVERGED = 3
 
@@ -36,7 +36,7 @@ class Reporting:
         _import_tensorflow_meanwhile()
         with ExitStack() as stack:
             if self.board:
-                from linreg_tb.launcher import Board
+                from linreg_tb.views.launcher import Board
 
                 board = stack.enter_context(Board(self.logdir, self.port))
             runs = []
@@ -63,7 +63,7 @@ def _import_tensorflow_meanwhile() -> None:
 
     def load() -> None:
         with suppress(Exception):  # the main thread will meet the same error, and report it
-            import_module("linreg_tb.backend")
+            import_module("linreg_tb.core.backend")
 
     threading.Thread(target=load, daemon=True).start()
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from linreg_tb.backend import tf
-from linreg_tb.errors import InputError
-from linreg_tb.limits import MAX_GRAPH_NODES
+from linreg_tb.core.backend import tf
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.limits import MAX_GRAPH_NODES
 
 # What a v1 graph holds for each variable, and for saving it, whether or not it is used.
 _SET_UP = re.compile(r"/Initializer/|/IsInitialized/|/initial_value$|/read$|/Read/|^save(_\d+)?/")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 from linreg_tb.graphs.groups import Group
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.text import ems

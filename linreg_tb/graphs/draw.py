@@ -14,7 +14,7 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from linreg_tb.errors import InputError, unknown
+from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.graphs.diagram import Box, Diagram, Numbers
 from linreg_tb.graphs.lines import Line, box_lines
 from linreg_tb.graphs.text import ems

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linreg_tb.backend import tf
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.diagram import Numbers
 from linreg_tb.graphs.ops import Op, Tensor, ancestors, descendants
 from linreg_tb.graphs.simplify import Legible

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from linreg_tb.backend import tf
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.capture import Traced, refuse_if_too_large
 from linreg_tb.graphs.ops import Flow, Op, Shape, Tensor, consumers
 

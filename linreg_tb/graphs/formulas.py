@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 from linreg_tb.graphs.ops import MEASURING, RESHAPING, Op, Shape, Tensor
 from linreg_tb.graphs.text import number_text
 

@@ -14,16 +14,16 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from linreg_tb.api import fit, run, write_graph
-from linreg_tb.backend import tf
-from linreg_tb.data.loading import load_dataset
-from linreg_tb.dataset import Array
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import number
 from linreg_tb.lectures.script import Code, Lecture, Result, mistake
-from linreg_tb.recording import record
-from linreg_tb.results import Run
-from linreg_tb.sweeps import sweep
-from linreg_tb.theory.wording import number
+from linreg_tb.tables.loading import load_dataset
+from linreg_tb.train.api import fit, run, write_graph
+from linreg_tb.train.sweeps import sweep
+from linreg_tb.views.results import Run
+from linreg_tb.watching.record import record
 
 MOST_WEIGHTS = 3  # more would not fit on a line
 _COLOURS = {"converged": "green", "diverged": "red"}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from linreg_tb.errors import InputError, unknown
+from linreg_tb.core.errors import InputError, unknown
 
 
 def bundled() -> dict[str, Path]:

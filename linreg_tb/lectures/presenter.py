@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from linreg_tb.launcher import Board, open_in_browser
 from linreg_tb.lectures.screen import Screen
 from linreg_tb.lectures.script import Code, Lecture, Prose, Result
+from linreg_tb.views.launcher import Board, open_in_browser
 
 if TYPE_CHECKING:
     from linreg_tb.lectures.bench import Bench

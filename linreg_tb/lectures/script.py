@@ -7,7 +7,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 
 QUOTATION = re.compile(r"# From (\S+\.py)\n")
 _QUESTION = re.compile(r">\s*\*\*Predict")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.wording import number
+from linreg_tb.quadratic.problem import Problem
 from linreg_tb.runs import protos
 from linreg_tb.runs.snapshot import parameter_tags
 from linreg_tb.runs.summary import Summary
-from linreg_tb.theory.problem import Problem
-from linreg_tb.theory.wording import number
-from linreg_tb.trace import Trace
 
 Events = Iterator[tuple[int, Any]]
 HEADROOM = 10  # times the first loss: a curve that goes higher flattens every other run's

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from linreg_tb.data.formulas import defuse
-from linreg_tb.dataset import Array
-from linreg_tb.errors import InputError
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.errors import InputError
+from linreg_tb.tables.formulas import defuse
 
 DESCENT_HEADER = r'step,loss(,loss_test)?,"?w/.*,b'
 GRAPH_FORMATS = ("svg", "png", "dot", "pbtxt")

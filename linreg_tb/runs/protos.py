@@ -10,7 +10,7 @@ from tensorboard.plugins.custom_scalar import layout_pb2
 from tensorboard.plugins.custom_scalar import metadata as layout_metadata
 from tensorboard.plugins.hparams import summary_v2 as hparams
 
-from linreg_tb.dataset import Array
+from linreg_tb.core.dataset import Array
 
 BUCKETS = 30
 

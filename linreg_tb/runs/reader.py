@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, Snapshot
 from linreg_tb.runs.store import event_files
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from linreg_tb.backend import tf
-from linreg_tb.dataset import Encoding, Feature
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.dataset import Encoding, Feature
+from linreg_tb.core.errors import InputError
 
 
 def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Path) -> None:

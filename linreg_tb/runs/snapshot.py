@@ -11,16 +11,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg_tb.dataset import Array
-from linreg_tb.errors import InputError
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.settings import Settings
+from linreg_tb.core.trace import Trace
 from linreg_tb.graphs.diagram import Diagram, Numbers
+from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.quadratic.moments import Moments
+from linreg_tb.quadratic.problem import Problem
+from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.runs.summary import Summary
-from linreg_tb.settings import Settings
-from linreg_tb.theory.bowl import Bowl
-from linreg_tb.theory.moments import Moments
-from linreg_tb.theory.problem import Problem
-from linreg_tb.theory.scaling import Scaling
-from linreg_tb.trace import Trace
 
 # Each tag holds one blob. A run that is still training writes them again and again: the last one counts.
 PLUGIN = "linreg"

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from linreg_tb.errors import InputError, unknown
+from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.runs.summary import Summary
 
 SUMMARY = "run.json"

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg_tb.dataset import Array, Encoding
-from linreg_tb.errors import InputError
-from linreg_tb.settings import Settings
-from linreg_tb.theory.diagnosis import Diagnosis
-from linreg_tb.theory.moments import Moments
-from linreg_tb.theory.problem import Problem
-from linreg_tb.theory.wording import number
-from linreg_tb.trace import Trace
+from linreg_tb.core.dataset import Array, Encoding
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.settings import Settings
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.wording import number
+from linreg_tb.diagnosis.descent import Diagnosis
+from linreg_tb.quadratic.moments import Moments
+from linreg_tb.quadratic.problem import Problem
 
 FORMAT = 1
 KIT = "linreg_tb"

@@ -8,7 +8,7 @@ from typing import Any
 
 from tensorboard.compat.proto import config_pb2, summary_pb2
 
-from linreg_tb.backend import eagerly, tf
+from linreg_tb.core.backend import eagerly, tf
 from linreg_tb.runs import protos
 from linreg_tb.runs.reader import RAW_TAG
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot

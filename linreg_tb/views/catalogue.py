@@ -11,7 +11,7 @@ from tensorboard import errors, plugin_util
 from tensorboard.data.provider import RunTagFilter
 from werkzeug import Request
 
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.summary import Summary

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg_tb.dataset import Array
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.trace import Trace, kept_steps
+from linreg_tb.quadratic.outlook import steps_to_converge
+from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.quadratic.tuning import batch_share, stable_rate
 from linreg_tb.runs.snapshot import Snapshot, parameter_tags
-from linreg_tb.theory.outlook import steps_to_converge
-from linreg_tb.theory.scaling import Scaling
-from linreg_tb.theory.tuning import batch_share, stable_rate
-from linreg_tb.trace import Trace, kept_steps
 
 OVERLAID_POINTS = 16_000  # shared among the runs: a few keep every point, and a large sweep is thinned
 SHORTEST_FORECAST = 100  # steps, as a run that diverged at once leaves none to go by

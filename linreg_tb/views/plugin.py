@@ -10,9 +10,9 @@ from tensorboard.plugins import base_plugin
 from werkzeug import Request
 from werkzeug.utils import send_file
 
-from linreg_tb.errors import InputError
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.settings import checked
 from linreg_tb.runs.snapshot import PLUGIN
-from linreg_tb.settings import checked
 from linreg_tb.views import paths
 from linreg_tb.views.assets import STATIC, pack, plotly_js
 from linreg_tb.views.catalogue import DAMAGE, Catalogue

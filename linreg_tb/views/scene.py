@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from linreg_tb.dataset import Array, Encoding
+from linreg_tb.core.dataset import Array, Encoding
+from linreg_tb.core.trace import FRAMES, Steps
+from linreg_tb.core.wording import equation, number
+from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.quadratic.moments import Moments
 from linreg_tb.runs.snapshot import Snapshot, parameter_tags
 from linreg_tb.runs.summary import Summary
-from linreg_tb.theory.bowl import Bowl
-from linreg_tb.theory.moments import Moments
-from linreg_tb.theory.wording import equation, number
-from linreg_tb.trace import FRAMES, Steps
 from linreg_tb.views.paths import forecast_defaults
 
 SENT_WEIGHTS = 24  # whose paths go with the scene; the tab asks for any other when it is picked

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.simplify import simplify
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from linreg_tb.backend import tf
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.errors import InputError
 from linreg_tb.graphs import capture as capturing
 from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.simplify import simplify

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from linreg_tb.backend import tf
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.errors import InputError
 from linreg_tb.graphs import draw
 from linreg_tb.graphs.diagram import Box, Diagram, Wire
 from linreg_tb.graphs.evaluate import Evaluator

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from linreg_tb.backend import tf
-from linreg_tb.errors import InputError
+from linreg_tb.core.backend import tf
+from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.evaluate import Evaluator
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.display import fitted
 from linreg_tb.graphs.simplify import simplify

@@ -8,7 +8,7 @@ import graphlib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linreg_tb.backend import tf
+from linreg_tb.core.backend import tf
 from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.simplify import simplify
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from linreg_tb.launcher import Board
 from linreg_tb.lectures import catalogue, script
 from linreg_tb.lectures.bench import Bench
+from linreg_tb.views.launcher import Board
 
 PICTURES = Path(script.__file__).with_name("pictures")
 # Each picture's part of the Regression tab, and the link to it in terms of the lecture's own names.

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from linreg_tb.launcher import Board
 from linreg_tb.lectures import catalogue, script
 from linreg_tb.lectures.presenter import Presenter
 from linreg_tb.lectures.script import QUOTATION, Code, Prose, Result
+from linreg_tb.views.launcher import Board
 
 ROOT = Path(script.__file__).parents[2]
 COLUMNS, LINES = 100, 30

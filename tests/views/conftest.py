@@ -3,7 +3,7 @@ import pytest
 from browser import PROJECTOR, chromium, drawn
 
 import linreg_tb
-from linreg_tb.launcher import Board
+from linreg_tb.views.launcher import Board
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from browser import drawn, painted
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-from linreg_tb.theory.wording import equation
+from linreg_tb.core.wording import equation
 from linreg_tb.views.report import report_html
 
 

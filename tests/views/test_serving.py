@@ -10,10 +10,10 @@ import pytest
 from browser import drawn
 from playwright.sync_api import expect
 
+from linreg_tb.core.wording import equation
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, SUMMARY_TAG
 from linreg_tb.runs.writer import EventWriter
-from linreg_tb.theory.wording import equation
 
 
 @contextmanager

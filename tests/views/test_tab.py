@@ -6,7 +6,7 @@ from browser import drawn, painted, traces
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-from linreg_tb.theory.wording import equation, number
+from linreg_tb.core.wording import equation, number
 
 
 def parameters(run, step):

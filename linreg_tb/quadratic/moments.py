@@ -1,0 +1,90 @@
+"""All that squared error can know of a table, in a size that does not depend on its rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.errors import InputError
+
+CHUNK_CELLS = 2**15  # a chunk stays in the processor's cache
+LARGEST = 1e100  # beyond it, squares of squares leave float64
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The means of the columns of [X y], and a triangular `factor` whose Gram matrix is their covariance.
+
+    Then mean(r²) = ‖factor·(w, −1)‖² + mean(r)². Forming the covariance itself would lose half the digits.
+    """
+
+    rows: int
+    mean: Array  # (features + 1,)
+    factor: Array  # (at most features + 1, features + 1)
+
+    @classmethod
+    def of(cls, X: Array, y: Array) -> Self:
+        """One QR decomposition of [1 X y], a chunk of rows at a time."""
+        width = X.shape[1] + 2
+        chunk = max(CHUNK_CELLS // width, 8 * width)
+        origin = np.append(X[0], y[0])  # measuring from a row keeps the digits of years and timestamps
+        R = np.empty((0, width))
+        for start in range(0, len(y), chunk):
+            rows = slice(start, start + chunk)
+            block = np.empty((len(R) + len(y[rows]), width), order="F")
+            block[: len(R)] = R
+            block[len(R) :, 0] = 1
+            np.subtract(X[rows], origin[:-1], out=block[len(R) :, 1:-1])
+            np.subtract(y[rows], origin[-1], out=block[len(R) :, -1])
+            R = np.asarray(np.linalg.qr(block, mode="r"))
+        if not (np.abs(np.vstack([R[:, 1:] / np.sqrt(len(y)), origin])) < LARGEST).all():
+            raise InputError(
+                f"The data hold numbers beyond {LARGEST:.0e}, too large to square. Use larger units."
+            )
+        mean, factor = origin + R[0, 1:] / R[0, 0], R[1:, 1:] / np.sqrt(len(y))
+        if width <= len(y) and X.size <= CHUNK_CELLS:
+            _polish(factor, mean, X, y)
+        return cls(len(y), mean, factor)
+
+    @property
+    def std(self) -> Array:
+        return np.asarray(np.hypot.reduce(self.factor, axis=0, initial=0.0))
+
+    @property
+    def rms(self) -> Array:
+        return np.asarray(np.hypot(self.std, self.mean))
+
+    def mse(self, parameters: Array) -> Array:
+        """At one (w…, b) in the data's units, or at each of many."""
+        w, b = parameters[..., :-1], parameters[..., -1]
+        spread = w @ self.factor[:, :-1].T - self.factor[:, -1]
+        return np.asarray(np.sum(spread**2, axis=-1) + (w @ self.mean[:-1] + b - self.mean[-1]) ** 2)
+
+    def r2(self, parameters: Array) -> float:
+        variance = self.std[-1] ** 2
+        return float(1 - self.mse(parameters) / variance) if variance else np.nan
+
+
+def _polish(factor: Array, mean: Array, X: Array, y: Array) -> None:
+    """Correct the factor's last column by the gradient at its optimum, summed without rounding.
+
+    With nearly collinear features *and* large residuals, QR alone leaves under six digits (NIST's Wampler5).
+    """
+    square = factor[:-1, :-1]
+    if not (np.abs(np.diag(square)) > 1e-9 * np.hypot(np.linalg.norm(square, axis=0), mean[:-1])).all():
+        return  # no single optimum
+    residual = (X - mean[:-1]) @ np.linalg.solve(square, factor[:-1, -1]) - (y - mean[-1])
+    products = np.vstack([x * r[:, None] for x in _halves(X) for r in _halves(residual)])
+    gradient = np.array([math.fsum(column) for column in products.T.tolist()]) - mean[:-1] * math.fsum(
+        residual
+    )
+    factor[:-1, -1] -= np.linalg.solve(square.T, gradient / len(y))
+
+
+def _halves(values: Array) -> tuple[Array, Array]:
+    """Two parts of 26 bits each, so that their products are exact."""
+    fraction, exponent = np.frexp(values)
+    high = np.ldexp(np.round(np.ldexp(fraction, 26)), exponent - 26)
+    return high, values - high

@@ -1,0 +1,123 @@
+"""Start and stop TensorBoard. It runs as a child process, which is the only kind that can be stopped."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import webbrowser
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote, urlencode, urlsplit
+
+from linreg_tb.core.errors import InputError
+
+PATIENCE_SECONDS = 60
+_PINNED = json.dumps([{"plugin": "scalars", "tag": "loss"}], separators=(",", ":"))
+
+
+class Board:
+    """A TensorBoard for this computer alone. It ends with `stop`, its `with` block, or this process."""
+
+    def __init__(self, logdir: str | Path = "logs", port: int | None = None) -> None:
+        """Returns at once, so that other work can go on while TensorBoard starts."""
+        self._url = ""
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
+        # Without -P, a student's own random.py in the current directory would be imported.
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "linreg_tb.views.server",
+            f"--logdir={Path(logdir).absolute()}",
+        ]
+        self._process = subprocess.Popen(
+            command + [f"--port={port}"] * (port is not None),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+        )
+
+    @property
+    def url(self) -> str:
+        """Waits until TensorBoard listens."""
+        if not self._url:
+            assert self._process.stdout
+            self._url = self._process.stdout.readline().decode().strip()
+        if not self._url:
+            self._process.wait()
+            self._errors.seek(0)
+            said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+            self.stop()
+            raise InputError(f"TensorBoard did not start. {said}")
+        return self._url
+
+    def link(self, runs: Iterable[Any] = (), tab: str = "linreg", **view: object) -> str:
+        """The address of a tab, on these runs, with smoothing off and the loss first."""
+        names = [getattr(run, "name", run) for run in runs]
+        query = {"smoothing": "0", "pinnedCards": _PINNED}
+        if names:
+            query["runFilter"] = "|".join(map(re.escape, names)).replace("\\-", "-")
+        if names and tab == "linreg":
+            view = {"run": names[0], **view}
+        place = f"{tab}&{urlencode(view, quote_via=quote, safe=',')}".rstrip("&")
+        return f"{self.url}?{urlencode(query, quote_via=quote)}#{place}"
+
+    def wait_for(self, runs: Iterable[Any]) -> None:
+        """Until TensorBoard has read these runs to their ends."""
+        wanted = {getattr(run, "name", run) for run in runs}
+        address, deadline = urlsplit(self.url).netloc, time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            connection = http.client.HTTPConnection(address, timeout=PATIENCE_SECONDS)  # no proxy in between
+            connection.request("GET", "/data/plugin/linreg/runs")
+            served = json.load(connection.getresponse())
+            connection.close()
+            if wanted <= {each["run"] for each in served if each["verdict"] != "running"}:
+                return
+            time.sleep(0.05)
+
+    def wait(self) -> None:
+        """Serve until Ctrl-C."""
+        with self:
+            while self._process.poll() is None:
+                time.sleep(0.2)  # on Windows, Ctrl-C cannot break into `Popen.wait`
+
+    def stop(self) -> None:
+        if not self._errors.closed:
+            self._errors.close()
+            # Any input ends the child. Its output closes once the data server has ended too.
+            self._process.communicate(b"q")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def open_in_browser(link: str) -> None:
+    # With no screen, Python would start a text browser, which takes over the terminal.
+    if sys.platform != "linux" or os.environ.keys() & {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"}:
+        webbrowser.open(link)
+
+
+_serving: list[Board] = []  # a board whose result nobody keeps must not be collected
+
+
+def board(
+    logdir: str | Path = "logs", *, runs: Iterable[Any] = (), port: int | None = None, browser: bool = True
+) -> Board:
+    """Start TensorBoard, print its address, and open it on `runs`. Call `.wait()` to keep a script alive."""
+    from linreg_tb.runs import store  # only now: the command starts TensorBoard before it loads numpy
+
+    runs = [store.find(Path(logdir), run).name if isinstance(run, str) else run for run in runs]
+    _serving.append(started := Board(logdir, port))
+    started.wait_for(runs)
+    print(f"TensorBoard is at {started.url}", flush=True)
+    if browser:
+        open_in_browser(started.link(runs))
+    return started

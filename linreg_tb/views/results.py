@@ -1,0 +1,110 @@
+"""A stored run, and what can be done with it. Only a SavedModel needs TensorFlow."""
+
+import html
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array, Encoding
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import equation
+from linreg_tb.runs import store
+from linreg_tb.runs.summary import Summary
+
+if TYPE_CHECKING:
+    from linreg_tb.runs.snapshot import Snapshot
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Run(Summary):
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        return cls(**vars(store.read(path)), path=path)
+
+    @property
+    def name(self) -> str:
+        return self.run
+
+    @cached_property
+    def snapshot(self) -> "Snapshot":
+        from linreg_tb.runs.reader import read_snapshot
+
+        stored = read_snapshot(self.path)  # a killed run's events say for ever that it is running
+        return replace(stored, summary=replace(stored.summary, verdict=self.verdict))
+
+    @property
+    def history(self) -> dict[str, Array]:
+        """`step`, `loss`, `loss_test`, `w/<feature>` and `b` at each logged step, in the data's units."""
+        return self.snapshot.history
+
+    @property
+    def recipe(self) -> Encoding:
+        """How to turn a table's columns into this model's features, if it is fit to predict."""
+        if not self.w:
+            raise InputError(f"Run {self.run!r} holds only a graph, so it cannot predict.")
+        if self.verdict == "diverged":
+            raise InputError(f"Run {self.run!r} diverged, so its predictions would mean nothing.")
+        return Encoding.from_json(self.encoding)
+
+    def predict(self, rows: Any) -> Array:
+        """From a number, a list, an array, a dict, a frame or a file, in the data's own units."""
+        from linreg_tb.tables.predicting import encode_table
+
+        return self.predict_encoded(encode_table(self.recipe, rows))
+
+    def predict_encoded(self, X: Array) -> Array:
+        prediction = X @ list(self.w.values()) + self.b
+        return np.asarray(np.exp(prediction) if self.recipe.target.log else prediction)
+
+    def export(self, path: str | Path, *, saved_model: bool = False) -> None:
+        """An .html report, a .csv of the descent, or a SavedModel directory."""
+        from linreg_tb.runs import exports
+
+        path = Path(path)
+        if saved_model:
+            from linreg_tb.runs.saved_model import write_saved_model
+
+            write_saved_model(self.recipe, [*self.w.values(), self.b], path)
+        elif path.suffix.lower() == ".csv":
+            exports.refuse_foreign_table(path, exports.DESCENT_HEADER)
+            exports.write_columns(self.history, path)
+        elif path.suffix.lower() in (".html", ".htm"):
+            exports.write_file(path, self._report().encode())
+        else:
+            raise InputError(f"{path} must end in .html or .csv. For a SavedModel, add --saved-model.")
+
+    def save_graph(self, path: str | Path, *, step: int | None = None, raw: bool = False) -> None:
+        """As .svg, .png, .dot or .pbtxt. With `step`, that step's numbers stand on the wires."""
+        from linreg_tb.runs import exports
+
+        exports.write_file(
+            Path(path), exports.graph_file(self.path, Path(path).suffix.lower()[1:], step, raw)
+        )
+
+    def __repr__(self) -> str:
+        model = f", {equation(self.target, self.w, self.b)}" if self.w else ""
+        return f"<Run {self.run}: {self.headline.lower()}{model}>"
+
+    def _repr_html_(self) -> str:
+        if not self.w:
+            from linreg_tb.runs.exports import graph_file
+
+            return graph_file(self.path, "svg", None, raw=False).decode()
+        page = html.escape(self._report())
+        style = "width: 100%; height: 760px; border: 0"
+        return f'<iframe srcdoc="{page}" title="Regression" style="{style}"></iframe>'
+
+    def _report(self) -> str:
+        from linreg_tb.views.report import report_html
+
+        return report_html(self.snapshot)
+
+
+def load(run: str | Path = "latest", *, logdir: str | Path = "logs") -> Run:
+    """A run by its name, by the start of its name, as `latest`, or by its path."""
+    return Run.at(store.find(Path(logdir), str(run)))
