@@ -10,6 +10,7 @@ from typing import Any
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.limits import MAX_GRAPH_NODES
+from linreg_tb.graphs.differentiation import Derivative, derivatives_in, noting_derivatives
 
 # What a v1 graph holds for each variable, and for saving it, whether or not it is used.
 _SET_UP = re.compile(r"/Initializer/|/IsInitialized/|/initial_value$|/read$|/Read/|^save(_\d+)?/")
@@ -26,6 +27,9 @@ class Traced:
     loss: str | None = None
     constants: Mapping[str, Any] = field(default_factory=dict)  # eager tensors that a function closed over
     is_function: bool = True  # a function runs all its ops in order; a session, only those it is asked for
+    # These two are by function of the GraphDef's library, with "" for the graph itself.
+    derivatives: Mapping[str, Sequence[Derivative]] = field(default_factory=dict)
+    lines: Mapping[str, Mapping[str, tuple[int, ...]]] = field(default_factory=dict)  # node → see `Op.lines`
 
 
 def capture(
@@ -52,7 +56,8 @@ def capture(
             "Give a function, a tf.Module with __call__, a v1 Graph or a Keras model."
         )
     try:
-        graph = _trace(thing, [_as_argument(each) for each in example_inputs]).graph
+        with noting_derivatives():
+            graph = _trace(thing, [_as_argument(each) for each in example_inputs]).graph
     except Exception as error:  # tracing runs the user's code, which may raise anything
         cause = str(error).strip().rpartition("\n\n    ")[2]  # AutoGraph puts a traceback first
         raise InputError(f"TensorFlow could not trace this with the example inputs given: {cause}") from error
@@ -73,7 +78,31 @@ def capture(
             for outside, inside in graph.captures
             if outside.dtype.is_numpy_compatible and not tf.is_symbolic_tensor(outside)
         },
+        derivatives=derivatives_of(graph),
     )
+
+
+def derivatives_of(graph: Any, name: str = "") -> dict[str, list[Derivative]]:
+    """Those noted in a graph, and in each function that it calls."""
+    functions = functions_of(graph) | ({name: graph} if name else {})
+    found = {"": [] if name else derivatives_in(graph)}
+    for function, inner in functions.items():
+        # A function's definition renames its inputs, so they go by their places.
+        places = {each.name: f"#{place}" for place, each in enumerate(inner.inputs)}
+        found[function] = [
+            Derivative(each.loss, {places.get(key, key): value for key, value in each.gradients.items()})
+            for each in derivatives_in(inner)
+        ]
+    return {function: noted for function, noted in found.items() if noted}
+
+
+def functions_of(graph: Any) -> dict[str, Any]:
+    """The graph of each function in a graph's library, by the function's name."""
+    found = {}
+    for name, function in graph._functions.items():
+        if inner := getattr(function, "_cached_graph", None):
+            found |= {name: inner, **functions_of(inner)}
+    return found
 
 
 def refuse_if_too_large(nodes: int) -> None:
@@ -147,4 +176,5 @@ def _from_graph(
         outputs=tuple(run),
         loss=loss_name,
         is_function=False,
+        derivatives=derivatives_of(graph),
     )

@@ -7,7 +7,7 @@ from typing import Any
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.capture import Traced, refuse_if_too_large
-from linreg_tb.graphs.ops import Flow, Op, Shape, Tensor, consumers
+from linreg_tb.graphs.ops import Descent, Flow, Op, Shape, Tensor, consumers
 
 CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
 PLUMBING = {"Identity", "IdentityN", "NoOp", "ReadVariableOp"}
@@ -29,7 +29,7 @@ def flatten(traced: Traced) -> Flow:
     ops = [op for op in ops if not op.is_leaf or readers[op] or op in returned]
     if not ops:
         raise InputError("The graph is empty: it computes nothing with TensorFlow.")
-    return Flow(ops, outputs, tensors.get(_full(traced.loss or "")))
+    return Flow(ops, outputs, tensors.get(_full(traced.loss or "")), flattener.descents)
 
 
 class _Flattener:
@@ -39,33 +39,55 @@ class _Flattener:
         self.op_def = tf.Graph().op_def_for_type
         self.last_write: dict[Op, Op] = {}
         self.count = 0
+        self.descents: list[Descent] = []
 
-    def add(self, nodes: Iterable[Any], tensors: dict[str, Tensor], ops: list[Op], prefix: str = "") -> None:
+    def add(
+        self,
+        nodes: Iterable[Any],
+        tensors: dict[str, Tensor],
+        ops: list[Op],
+        prefix: str = "",
+        function: str = "",
+        called_at: tuple[int, ...] = (),
+    ) -> None:
         """Append to `ops` what these nodes compute. `tensors` holds what each name in them stands for."""
         for node in nodes:
+            lines = (*self.traced.lines.get(function, {}).get(node.name, ()), *called_at)
             self.count += 1
             refuse_if_too_large(self.count)
             # Only the back edge of a v1 loop, or a call's result that is never made, is missing.
             inputs = [tensors[name] for name in map(_full, node.input) if name in tensors]
             ports = list(self._ports(node))
             if node.op in CALLS:
-                results = self._inline(node.attr["f"].func.name, inputs, ops, f"{prefix}{node.name}/")
+                results = self._inline(node.attr["f"].func.name, inputs, ops, f"{prefix}{node.name}/", lines)
             elif node.op == "ReadVariableOp":
                 results = [self._read(node, inputs[0])]
             elif node.op in PLUMBING:
                 results = inputs
             else:
                 op = self._op(node, prefix, inputs, [dtype for _, dtype in ports])
+                op.lines = tuple(dict.fromkeys(lines))
                 ops.append(op)
                 results = [Tensor(op, port) for port in range(len(ports))]
             for port, ((in_function, _), result) in enumerate(zip(ports, results, strict=False)):
                 tensors[f"{node.name}:{port}"] = tensors[f"{node.name}:{in_function}"] = result
+        for derivative in self.traced.derivatives.get(function, ()):
+            gradients = {
+                tensors[variable].op: tensors[gradient]
+                for variable, gradient in derivative.gradients.items()
+                if variable in tensors and gradient in tensors
+            }
+            if gradients and derivative.loss in tensors:
+                self.descents.append(Descent(tensors[derivative.loss], gradients))
 
-    def _inline(self, name: str, inputs: list[Tensor], ops: list[Op], prefix: str) -> list[Tensor]:
+    def _inline(
+        self, name: str, inputs: list[Tensor], ops: list[Op], prefix: str, called_at: tuple[int, ...] = ()
+    ) -> list[Tensor]:
         function = self.functions[name]
         signature = function.signature
         tensors = {_full(arg.name): each for arg, each in zip(signature.input_arg, inputs, strict=False)}
-        self.add(_in_order(list(function.node_def)), tensors, ops, prefix)
+        tensors |= {f"#{place}": each for place, each in enumerate(inputs)}
+        self.add(_in_order(list(function.node_def)), tensors, ops, prefix, name, called_at)
         return [tensors[_full(function.ret[arg.name])] for arg in signature.output_arg]
 
     def _read(self, node: Any, handle: Tensor) -> Tensor:

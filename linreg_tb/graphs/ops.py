@@ -25,6 +25,7 @@ class Op:
     title: str = ""  # of a variable or an input
     trainable: bool = False
     inside: list["Op"] = field(default_factory=list)  # a loop's body, or a condition's branches
+    lines: tuple[int, ...] = ()  # of a watched script: those that made this op, the most telling first
 
     @property
     def is_leaf(self) -> bool:
@@ -63,6 +64,13 @@ class Tensor(NamedTuple):
         return tensor
 
 
+class Descent(NamedTuple):
+    """What one call of `tape.gradient` or `tf.gradients` differentiated."""
+
+    loss: Tensor
+    gradients: dict[Op, Tensor]  # by variable
+
+
 @dataclass(frozen=True)
 class Flow:
     """A graph with nothing but data flow in it. Every op comes after its inputs."""
@@ -70,6 +78,7 @@ class Flow:
     ops: list[Op]
     outputs: list[Tensor]
     loss: Tensor | None
+    descents: list[Descent] = field(default_factory=list)
 
     @property
     def effects(self) -> list[Op]:
