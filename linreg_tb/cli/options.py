@@ -70,6 +70,7 @@ layout = together(
     click.option(
         "--skip-rows", type=int, default=0, metavar="N", help="Lines to skip at the top of the file."
     ),
+    click.option("--encoding", metavar="NAME", help="The code page of a text file, such as cp1250."),
 )
 columns = together(
     click.option("--target", metavar="COL", help="The column to predict. [default: the last]"),
@@ -103,3 +104,6 @@ def reporting(board: bool = False) -> Decorator:
 
 def output_file(help: str, required: bool = True) -> Decorator:
     return click.option("-o", "--output", type=click.Path(path_type=Path), required=required, help=help)
+
+
+force = click.option("--force", is_flag=True, help="Replace the output even if the kit did not write it.")

@@ -12,6 +12,7 @@ import click
 import linreg_tb
 from linreg_tb.cli import options
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import replacing
 
 
 # Unknown options are let through, as that is what a negative number looks like.
@@ -50,6 +51,7 @@ def command(
     from linreg_tb.runs.summary import finite
     from linreg_tb.tables.predicting import encode_table, encode_values, write_predictions
 
+    del layout["encoding"]
     if mistyped := [value for value in values if value.startswith("--")]:
         raise click.NoSuchOption(mistyped[0])
     model = linreg_tb.load(run, logdir=logdir)
@@ -64,7 +66,7 @@ def command(
 
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as skipped:
         if source and output:
-            with exports.replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
                 predictions = write_predictions(recipe, source, model.predict_encoded, file, **layout)
         elif source and not as_json:
             predictions = write_predictions(recipe, source, model.predict_encoded, sys.stdout, **layout)

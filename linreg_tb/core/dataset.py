@@ -17,6 +17,7 @@ class Feature:
     log: bool = False
     power: int = 1
     level: str | None = None
+    date: bool = False  # the column holds dates, which count as days since 1970-01-01
 
     @property
     def name(self) -> str:
@@ -34,6 +35,7 @@ class Encoding:
     target: Feature
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each category, baseline first
     na: tuple[str, ...] = ()  # the user's own marks for a missing value
+    classes: tuple[str, ...] = ()  # the two levels of a text target: y is 0 for the first, 1 for the second
 
     @property
     def names(self) -> list[str]:
@@ -52,6 +54,7 @@ class Encoding:
             Feature(**stored["target"]),
             {column: tuple(levels) for column, levels in stored["levels"].items()},
             tuple(stored["na"]),
+            tuple(stored.get("classes", ())),
         )
 
 

@@ -64,6 +64,7 @@ class TableOptions(TypedDict, total=False):
     na: str | Sequence[str]
     sheet: str | None
     skip_rows: int
+    encoding: str | None
 
 
 class FitOptions(Options, TableOptions):

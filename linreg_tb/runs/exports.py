@@ -3,28 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import replacing
 from linreg_tb.tables.formulas import defuse
 
 DESCENT_HEADER = r'step,loss(,loss_test)?,"?w/.*,b'
 GRAPH_FORMATS = ("svg", "png", "dot", "pbtxt")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write to, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(path.name + ".part")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -3,22 +3,21 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from linreg_tb.core.errors import InputError, unknown
+from linreg_tb.core.files import DRAFT_PREFIX, patiently, replacing
 from linreg_tb.runs.summary import Summary
 
 SUMMARY = "run.json"
-DRAFT = "run.json.part"
+LIVE = "live.npz"  # the latest snapshot, while the run trains
 LOCK = "run.lock"
 EVENTS_SUFFIX = ".linreg"
-Result = TypeVar("Result")
 _EPOCH = 1_767_225_600  # 2026-01-01
 
 
@@ -60,11 +59,8 @@ def new_run(logdir: Path, stem: str) -> Iterator[Path]:
 
 
 def save(path: Path, summary: Summary) -> None:
-    try:
-        (path / DRAFT).write_text(summary.to_json(), encoding="utf-8")
-        _patiently(lambda: (path / DRAFT).replace(path / SUMMARY))
-    finally:
-        (path / DRAFT).unlink(missing_ok=True)
+    with replacing(path / SUMMARY) as draft:
+        draft.write_text(summary.to_json(), encoding="utf-8")
 
 
 def read(path: Path) -> Summary:
@@ -77,20 +73,11 @@ def read(path: Path) -> Summary:
 
 def _stored(path: Path) -> Summary:
     try:
-        return replace(Summary.from_json(_patiently((path / SUMMARY).read_bytes)), run=path.name)
+        return replace(Summary.from_json(patiently((path / SUMMARY).read_bytes)), run=path.name)
     except InputError:
         raise
     except (OSError, ValueError) as error:
         raise InputError(f"{path / SUMMARY} is damaged: {error}.") from error
-
-
-def _patiently(action: Callable[[], Result]) -> Result:
-    """Windows refuses to replace a file in the moment that someone reads it, and the other way round."""
-    for _ in range(50):
-        with suppress(PermissionError):
-            return action()
-        time.sleep(0.02)
-    return action()
 
 
 def is_being_written(path: Path) -> bool:
@@ -141,7 +128,13 @@ def remove(path: Path) -> None:
     """Deletes what the kit wrote. Anything else that was put in the directory stays."""
     if is_being_written(path):
         raise InputError(f"Run {path.name!r} is still training. Stop it first.")
-    for file in [*event_files(path), path / LOCK, path / DRAFT, path / SUMMARY]:
+    for file in [
+        *event_files(path),
+        *path.glob(f"{DRAFT_PREFIX}*"),
+        path / LOCK,
+        path / LIVE,
+        path / SUMMARY,
+    ]:
         file.unlink(missing_ok=True)
     with suppress(OSError):
         path.rmdir()

@@ -24,6 +24,8 @@ from linreg_tb.tables.table import Mask, Table, Text, count, fold, is_empty, lis
 MAX_LEVELS = 52  # of a category that is used without being asked for
 MAX_STRAY_WORDS = 10  # a column with more distinct words than this holds codes, not mistyped numbers
 _INDEX_NAME = re.compile(r"unnamed: \d+|#|id|idx|index|no\.?|nr\.?|row|rownames|serial no\.?", re.IGNORECASE)
+_YES = re.compile(r"y|yes|true|pos|positive|present|\+|ja|oui|s[iíì]m?|да", re.IGNORECASE)
+_NO = re.compile(r"(no|not|non|none|false|neg|negative|nein)(\b|_)", re.IGNORECASE)
 
 
 def choose_rows(table: Table, where: Sequence[tuple[str, str]]) -> Table:
@@ -71,29 +73,34 @@ def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) ->
     return left
 
 
-def choose_target(table: Table, target: str | None, na: Sequence[str]) -> tuple[str, Array]:
+def choose_target(table: Table, target: str | None, na: Sequence[str]) -> tuple[str, Array | Category]:
     filled = (name for name in reversed(table.columns) if not is_empty(table.columns[name]))
     name = next(filled, None) if target is None else table.find(target)
     if name is None:
         raise InputError("The table holds no values.")
-    if not holds_numbers(table, name, na):
+    y: Array | Category
+    if holds_numbers(table, name, na):
+        y = trusted(table, name, read_numbers(table, name, na))
+    elif len((y := read_category(table.columns[name], na)).levels) != 2:
         numeric = [
             each
             for each, column in table.columns.items()
             if not is_empty(column) and holds_numbers(table, each, na)
         ]
         raise InputError(
-            f"The {'last column' if target is None else 'target'}, {name!r}, holds text, not numbers. "
-            + (
-                f"Choose one of {listing(numeric, 12)} with --target."
-                if numeric
-                else "No column holds numbers."
-            )
+            f"The {'last column' if target is None else 'target'}, {name!r}, holds text of "
+            f"{count(len(y.levels), 'level')}, and a target needs numbers or two levels. "
+            + (f"Choose one of {listing(numeric, 12)} with --target. " if numeric else "")
+            + "For more classes, write a script and use linreg-tb watch."
         )
-    y = trusted(table, name, read_numbers(table, name, na))
-    if target is None and 2 * np.isnan(y).sum() > len(y):  # more likely a remark beside the table
+    if target is None and 2 * is_missing(y).sum() > len(table):  # more likely a remark beside the table
         raise InputError(f"The last column, {name!r}, is empty in most rows. Name the target with --target.")
     return name, y
+
+
+def ordered_classes(levels: Sequence[str]) -> tuple[str, ...]:
+    """A target's two levels, the one that says no first. Otherwise they stay in alphabetical order."""
+    return tuple(sorted(levels, key=lambda level: bool(_YES.fullmatch(level)) - bool(_NO.match(level))))
 
 
 def read_feature(table: Table, name: str, na: Sequence[str]) -> Array | Category:

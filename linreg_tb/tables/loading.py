@@ -14,7 +14,7 @@ from linreg_tb.tables import choosing
 from linreg_tb.tables.columns import Category, is_missing
 from linreg_tb.tables.matrix import build_matrix
 from linreg_tb.tables.sources import read_table, synthetic_set
-from linreg_tb.tables.table import Mask, Table, check_size, count, listing
+from linreg_tb.tables.table import Mask, Table, check_size, count, listing, quote
 from linreg_tb.tables.totals import total_rows
 
 Names = str | Iterable[str]
@@ -34,6 +34,7 @@ def load_dataset(
     na: Names = (),
     sheet: str | None = None,
     skip_rows: int = 0,
+    encoding: str | None = None,
 ) -> Dataset:
     """Make X and y from a path, "-" (standard input), a bundled set's name, a frame, a dict, or arrays.
 
@@ -111,6 +112,11 @@ def _encode(
             raise InputError(
                 f"--log needs the target or a feature that holds numbers, and {name!r} is neither."
             )
+    classes: tuple[str, ...] = ()
+    if isinstance(labels := columns[target], Category):
+        classes = choosing.ordered_classes(labels.levels)
+        columns[target] = np.where(labels.codes < 0, np.nan, labels.codes == labels.levels.index(classes[1]))
+        table.notes.append(f"Read {target!r} as 1 for {quote(classes[1])} and 0 for {quote(classes[0])}.")
     numeric = (column for name, column in columns.items() if name != target)
     totals = total_rows(
         table, [each for each in numeric if isinstance(each, np.ndarray)], np.asarray(columns[target])
@@ -131,7 +137,7 @@ def _encode(
         else:
             degree = poly if poly > 1 and _has_three_values(columns[name]) else 1
             chosen += [Feature(name, name in logged, power) for power in range(1, degree + 1)]
-    encoding = Encoding(tuple(chosen), Feature(target, target in logged), levels, na)
+    encoding = Encoding(tuple(chosen), Feature(target, target in logged), levels, na, classes)
     if not chosen:
         raise InputError(f"There is no column to predict {target!r} from. {table.notes[-1]}")
     if len(set(encoding.names)) < len(chosen):

@@ -124,7 +124,7 @@ def test_bad_options(options, message):
         (object(), [1], "Cannot read object"),
         ([], [], "no rows"),
         (np.zeros((2, 0)), [1, 2], "no columns"),
-        ({"x": [1, 2], "colour": ["red", "blue"], "notes": [None, None]}, None, "last column, 'colour'.*'x'"),
+        ({"x": [1, 2], "colour": ["red", "red"], "notes": [None, None]}, None, "last column, 'colour'.*'x'"),
         ({"g=b": [1, 2, 3], "g": list("aab"), "y": [1, 2, 3]}, None, "'g=b'"),
         (np.broadcast_to(0.0, (limits.MAX_ROWS + 1, 1)), [1], "limit"),
         (np.zeros((2, limits.MAX_FEATURES + 1)), [1, 2], "limit"),
@@ -200,3 +200,19 @@ def test_sets_by_name_keep_their_truth_only_while_it_holds():
     assert load_dataset("plane", features=["x1", "x2"]).truth == (2, 5, 1.5)
     assert load_dataset("plane", features="x1").truth is None
     assert load_dataset("line", poly=2).truth is None
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [("no", "yes"), ("nein", "ja"), ("not admitted", "admitted"), ("Z", "Y"), ("benign", "malignant")],
+)
+def test_a_text_target_of_two_levels_is_0_and_1(classes):
+    no, yes = classes
+    data = load_dataset({"x": [1, 2, 3, 4, 5], "outcome": [yes, no, None, no, yes]})
+    assert (data.encoding.classes, data.y.tolist()) == (classes, [1, 0, 0, 1])
+    assert f"Read 'outcome' as 1 for {yes!r} and 0 for {no!r}." in data.notes
+
+
+def test_a_text_target_of_more_levels_points_to_watch():
+    with pytest.raises(InputError, match=r"'kind', holds text of 3 levels.*linreg-tb watch"):
+        load_dataset({"x": [1, 2, 3], "kind": ["a", "b", "c"]})
