@@ -98,7 +98,7 @@ def derivatives_of(graph: Any, name: str = "") -> dict[str, list[Derivative]]:
 
 def functions_of(graph: Any) -> dict[str, Any]:
     """The graph of each function in a graph's library, by the function's name."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, function in graph._functions.items():
         if inner := getattr(function, "_cached_graph", None):
             found |= {name: inner, **functions_of(inner)}

@@ -18,6 +18,7 @@ class Box:
     kind: Kind
     symbol: str = ""  # of the tensor that it yields
     shape: str = ""
+    lines: tuple[int, ...] = ()  # of a watched script: those that made it
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,21 @@ class Diagram:
     boxes: tuple[Box, ...]
     wires: tuple[Wire, ...]
     rules: tuple[tuple[str, str], ...] = ()  # each trained variable's symbol, and how it is updated
+    residual_sign: int = 0  # 1 where the code computes ŷ − y, −1 where y − ŷ, and 0 where it does neither
 
     def to_json(self) -> dict[str, Any]:
         return {
             "boxes": [asdict(box) for box in self.boxes],
             "wires": [asdict(wire) for wire in self.wires],
             "rules": [list(rule) for rule in self.rules],
+            "residual_sign": self.residual_sign,
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(
-            tuple(Box(**box) for box in stored["boxes"]),
+            tuple(Box(**box | {"lines": tuple(box.get("lines", ()))}) for box in stored["boxes"]),
             tuple(Wire(**wire) for wire in stored["wires"]),
             tuple((symbol, rule) for symbol, rule in stored["rules"]),
+            stored.get("residual_sign", 0),
         )

@@ -20,7 +20,8 @@ from tensorflow.core.protobuf.config_pb2 import CallableOptions  # after the qui
 
 SMALL = 6  # a tensor of up to this many numbers is kept whole
 _Results = dict[tuple[str, str], Any]  # by section of `Numbers`, and symbol
-_Run = Callable[[Mapping[str, ArrayLike]], _Results]
+_Run = Callable[[Mapping[Op, ArrayLike]], _Results]
+Feeds = Mapping[Any, ArrayLike]  # by a leaf of `Legible.flow`, or by its name
 
 
 class Evaluator:
@@ -32,30 +33,32 @@ class Evaluator:
         self._leaves = {state_name(op): op for op in leaves if op not in legible.symbols}
         self._leaves |= {legible.symbols[op]: op for op in leaves if op in legible.symbols}
         self._leaves = {op.title: op for op in leaves} | self._leaves
-        self._runs: dict[frozenset[str], _Run] = {}
+        self._runs: dict[frozenset[Op], _Run] = {}
 
-    def __call__(
-        self, feeds: Mapping[str, ArrayLike], after: Mapping[str, ArrayLike] | None = None
-    ) -> Numbers:
+    def __call__(self, feeds: Feeds, after: Feeds | None = None) -> Numbers:
         """`feeds` holds inputs and variables before the step, and `after` the variables after it."""
-        names = frozenset(feeds.keys() & self._leaves.keys())
-        if names not in self._runs:
-            self._runs[names] = self._prepare({name: self._leaves[name] for name in sorted(names)})
+        fed = self._by_leaf(feeds)
+        if (leaves := frozenset(fed)) not in self._runs:
+            self._runs[leaves] = self._prepare(list(fed))
         numbers: Numbers = {"values": {}, "gradients": {}, "after": {}, "rates": {}}
         with np.errstate(all="ignore"):  # a run that diverges has numbers worth showing too
-            results = self._runs[names](feeds)
+            results = self._runs[leaves](fed)
             results |= _descended(results)
-            for name, value in (after or {}).items():
-                if (op := self._leaves.get(name)) and op in self._legible.symbols:
-                    results["after", self._legible.symbols[op]] = _shaped(name, value, op)
+            for op, value in self._by_leaf(after or {}).items():
+                if op in self._legible.symbols:
+                    results["after", self._legible.symbols[op]] = _shaped(value, op)
             for (section, symbol), value in results.items():
                 numbers[section][symbol] = _safe(float(value)) if section == "rates" else _stored(value)
         return numbers
 
-    def _prepare(self, fed: dict[str, Op]) -> _Run:
+    def _by_leaf(self, feeds: Feeds) -> dict[Op, ArrayLike]:
+        found = {self._leaves.get(key, key): value for key, value in feeds.items()}
+        return {op: value for op, value in found.items() if isinstance(op, Op)}
+
+    def _prepare(self, fed: list[Op]) -> _Run:
         legible, ops = self._legible, self._legible.flow.ops
         with tf.Graph().as_default() as graph:
-            given = set(fed.values())
+            given = set(fed)
             unknown = descendants((op for op in ops if op not in given and _is_opaque(op, graph)), ops)
             wanted = {key: each for key, each in _wanted(legible).items() if each.op not in unknown}
             loss = legible.loss if legible.loss and legible.loss.op not in unknown else None
@@ -67,10 +70,10 @@ class Evaluator:
             ends = [tf.identity(each) for each in fetches.values()]  # what is fed cannot be fetched as well
         if not fetches:
             return lambda feeds: {}
-        call = _callable(graph, [copies[op].outputs[0] for op in fed.values()], ends)
+        call = _callable(graph, [copies[op].outputs[0] for op in fed], ends)
 
-        def run(feeds: Mapping[str, ArrayLike]) -> _Results:
-            arrays = [_shaped(name, feeds[name], op) for name, op in fed.items()]
+        def run(feeds: Mapping[Op, ArrayLike]) -> _Results:
+            arrays = [_shaped(feeds[op], op) for op in fed]
             try:
                 return dict(zip(fetches, call(*arrays), strict=True))
             except tf.errors.InvalidArgumentError as error:
@@ -127,7 +130,8 @@ def _copy(ops: list[Op], graph: Any) -> dict[Op, Any]:
         if op.is_leaf:
             node = graph_def.node.add(name=name, op="Placeholder")
             node.attr["dtype"].type = op.dtypes[0].base_dtype.as_datatype_enum
-            node.attr["shape"].shape.CopyFrom(tf.TensorShape(Tensor(op).shape).as_proto())
+            shape = Tensor(op).shape if op.type == "Variable" else None  # a batch may have any size
+            node.attr["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
         else:
             attrs = {key: value for key, value in op.attrs.items() if not key.startswith("_")}
             inputs = [f"{names[each.op]}:{each.port}" for each in op.inputs]
@@ -144,15 +148,15 @@ def _gradients(loss: Any, fetches: _Results) -> _Results:
     return {("gradients", symbol): tf.convert_to_tensor(each) for symbol, each in found if each is not None}
 
 
-def _shaped(name: str, value: ArrayLike, op: Op) -> NDArray[Any]:
+def _shaped(value: ArrayLike, op: Op) -> NDArray[Any]:
     array, shape = np.asarray(value, op.dtypes[0].as_numpy_dtype), Tensor(op).shape
-    if shape is None or (shape.count(None) > 1 and len(shape) == array.ndim):
+    if shape is None or (op.type == "Placeholder" and len(shape) == array.ndim):
         return array
     try:
         return array.reshape([-1 if size is None else size for size in shape])
     except ValueError:
         raise InputError(
-            f"{name} has shape {array.shape}, but the graph takes {shape_text(shape)}."
+            f"{op.title} has shape {array.shape}, but the graph takes {shape_text(shape)}."
         ) from None
 
 

@@ -26,6 +26,11 @@ class Legible:
     updates: list[Update]
     loss: Tensor | None
 
+    def box_of(self, op_name: str) -> int | None:
+        """The place in `diagram.boxes` of the box that holds this op of `flow`."""
+        holds = (index for index, group in enumerate(self.groups) for op in group.ops if op.name == op_name)
+        return next(holds, None)
+
     def _repr_svg_(self) -> str:
         from linreg_tb.graphs.draw import render  # only a notebook pays for loading Graphviz
 
@@ -39,13 +44,20 @@ def simplify(traced: Traced) -> Legible:
     updates = read_updates(flow, stages, steps)
     groups = make_groups(flow, stages, steps, updates)
     boxes = tuple(
-        Box(each.label, each.kind, each.symbol, shape_text(Tensor(each.result).shape) if each.result else "")
+        Box(
+            each.label,
+            each.kind,
+            each.symbol,
+            shape_text(Tensor(each.result).shape) if each.result else "",
+            tuple(sorted({op.lines[0] for op in each.ops if op.lines})),
+        )
         for each in groups
     )
     rules = tuple(
         (steps.symbols[each.variable], each.rule) for each in updates if each.variable in steps.symbols
     )
-    diagram = Diagram(boxes, _wires(flow, groups, stages.needed), rules)
+    sign = next((1 if box.label[4:5] == "ŷ" else -1 for box in boxes if box.symbol == "r"), 0)
+    diagram = Diagram(boxes, _wires(flow, groups, stages.needed), rules, sign)
     raw = traced.graph_def.SerializeToString()
     display = display_graph(groups)
     return Legible(raw, display, diagram, flow, groups, steps.symbols, updates, stages.loss)
