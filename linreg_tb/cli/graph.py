@@ -11,8 +11,9 @@ from linreg_tb.cli import options
 @options.output_file("A file ending in .svg, .png, .dot or .pbtxt.")
 @click.option("--step", type=click.IntRange(0), metavar="N", help="Put this step's numbers on the wires.")
 @click.option("--raw", is_flag=True, help="The graph as traced, op by op.")
+@options.force
 @options.logdir
-def command(run: str, output: Path, step: int | None, raw: bool, logdir: Path) -> None:
+def command(run: str, output: Path, step: int | None, raw: bool, force: bool, logdir: Path) -> None:
     """Draw a run's computation graph, for slides.
 
     \b
@@ -21,5 +22,5 @@ def command(run: str, output: Path, step: int | None, raw: bool, logdir: Path) -
       linreg-tb graph keras --step 0 -o first-update.png
       linreg-tb graph latest --raw -o graph.pbtxt
     """
-    linreg_tb.load(run, logdir=logdir).save_graph(output, step=step, raw=raw)
+    linreg_tb.load(run, logdir=logdir).save_graph(output, step=step, raw=raw, force=force)
     click.echo(f"Wrote {output}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from linreg_tb.core.files import log_directory
 from linreg_tb.core.settings import CHOICES, flag
 
 Decorator = Callable[[Any], Any]
@@ -85,7 +86,8 @@ columns = together(
 table = together(columns, layout)
 logdir = click.option(
     "--logdir",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
+    callback=lambda _context, _option, given: log_directory(given),
     default="logs",
     show_default=True,
     help="Where runs are kept.",

@@ -1,5 +1,4 @@
 import json
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,7 +11,6 @@ import click
 import linreg_tb
 from linreg_tb.cli import options
 from linreg_tb.core.errors import InputError
-from linreg_tb.core.files import replacing
 
 
 # Unknown options are let through, as that is what a negative number looks like.
@@ -23,6 +21,7 @@ from linreg_tb.core.files import replacing
     "--input", "source", metavar="FILE", type=click.Path(allow_dash=True), help="A table of new rows."
 )
 @options.output_file("Write a CSV file, not to the terminal.", required=False)
+@options.force
 @options.layout
 @options.logdir
 @options.as_json
@@ -31,6 +30,7 @@ def command(
     values: Sequence[str],
     source: str | None,
     output: Path | None,
+    force: bool,
     na: Sequence[str],
     logdir: Path,
     as_json: bool,
@@ -59,14 +59,15 @@ def command(
     heading = f"predicted_{recipe.target.column}"
     if bool(values) == bool(source):
         raise InputError(f"Give either values for {', '.join(recipe.columns)}, or --input FILE.")
-    if output:
-        if source and output.exists() and Path(source).exists() and output.samefile(source):
-            raise InputError(f"{output} is the input. Write the predictions to another file.")
-        exports.refuse_foreign_table(output, rf'(.*,)?"?{re.escape(heading)}"?')
+    if output and source and output.exists() and Path(source).exists() and output.samefile(source):
+        raise InputError(f"{output} is the input. Write the predictions to another file.")
 
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as skipped:
         if source and output:
-            with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            with (
+                exports.exporting(output, force) as draft,
+                draft.open("w", encoding="utf-8", newline="") as file,
+            ):
                 predictions = write_predictions(recipe, source, model.predict_encoded, file, **layout)
         elif source and not as_json:
             predictions = write_predictions(recipe, source, model.predict_encoded, sys.stdout, **layout)
@@ -74,7 +75,7 @@ def command(
             X = encode_table(recipe, source, **layout) if source else encode_values(recipe, values)
             predictions = model.predict_encoded(X)
     if values and output:
-        exports.write_columns({heading: predictions}, output)
+        exports.write_file(output, exports.as_csv({heading: predictions}), force)
     if as_json:
         click.echo(json.dumps({"run": model.name, "predictions": finite(predictions.tolist())}))
     elif values and not output:

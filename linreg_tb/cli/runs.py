@@ -31,13 +31,13 @@ def command(names: Sequence[str], remove: bool, logdir: Path, as_json: bool) -> 
             raise InputError("Name the runs to remove.")
         for path in named:
             store.remove(path)
-            click.echo(f"Removed {path.name}", err=as_json)
+            click.echo(f"Removed {store.name_in(logdir, path)}", err=as_json)
         return
 
-    runs = [Run.at(path) for path in named]
+    runs = [Run.at(path, logdir) for path in named]
     for path in [] if named else store.run_paths(logdir):
         try:
-            runs.append(Run.at(path))
+            runs.append(Run.at(path, logdir))
         except InputError as error:  # one bad run must not hide the rest
             click.echo(error, err=True)
     if as_json or named:

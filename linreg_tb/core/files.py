@@ -1,5 +1,7 @@
-"""Replace a file so that a reader, or a crash, never meets half of it."""
+"""Paths as users give them, and files that a reader, or a crash, never meets half-written."""
 
+import os
+import re
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -7,8 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from linreg_tb.core.errors import InputError
+
 DRAFT_PREFIX = ".linreg-draft-"
 Result = TypeVar("Result")
+
+
+def log_directory(logdir: str | Path) -> Path:
+    """With `~` read as TensorBoard reads it."""
+    if re.match(r"[A-Za-z][\w+.-]+:[/\\]", str(logdir)):  # Path has made one slash of two; C: is no scheme
+        raise InputError(
+            f"The log directory must be a folder on this computer, and {str(logdir)!r} is a URL."
+        )
+    return Path(os.path.expanduser(logdir))  # noqa: PTH111 (Path's own raises for an unknown ~name)
 
 
 @contextmanager

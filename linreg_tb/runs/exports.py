@@ -1,38 +1,74 @@
 """Files made from a run. None of them ever replaces somebody's data."""
 
 import csv
+import hashlib
 import io
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from platformdirs import user_state_path
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.files import replacing
 from linreg_tb.tables.formulas import defuse
 
-DESCENT_HEADER = r'step,loss(,loss_test)?,"?w/.*,b'
 GRAPH_FORMATS = ("svg", "png", "dot", "pbtxt")
 
 
-def write_file(path: Path, content: bytes) -> None:
+@contextmanager
+def exporting(path: Path, force: bool) -> Iterator[Path]:
+    """A draft that takes the place of `path`, unless that would lose what somebody else wrote."""
+    path = path.resolve() if path.is_symlink() else path
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Name a file.")
     with replacing(path) as draft:
+        yield draft
+        if not force:
+            refuse_to_lose(path, draft)
+        checksum = _checksum(draft)
+    with (
+        suppress(OSError),
+        replacing(_receipt(path)) as receipt,
+    ):  # without one, the next export needs --force
+        receipt.write_bytes(checksum)
+
+
+def refuse_to_lose(path: Path, replacement: Path) -> None:
+    """A file is the kit's own only while it is, byte for byte, what the kit left there."""
+    if path.is_file() and path.stat().st_size:
+        harmless = [_checksum(replacement)]
+        with suppress(OSError):
+            harmless.append(_receipt(path).read_bytes())
+        if _checksum(path) not in harmless:
+            raise refusal(f"{path} was not written by linreg-tb, or has been changed since")
+
+
+def refusal(cause: str) -> InputError:
+    return InputError(f"{cause}. Choose another name, or replace it with --force (in Python, force=True).")
+
+
+def _receipt(path: Path) -> Path:
+    """Where the checksum of an export is kept. A CSV file has no room for it, and logs get deleted."""
+    return user_state_path("linreg-tb", appauthor=False) / hashlib.sha256(bytes(path.resolve())).hexdigest()
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def write_file(path: Path, content: bytes, force: bool) -> None:
+    with exporting(path, force) as draft:
         draft.write_bytes(content)
 
 
-def refuse_foreign_table(path: Path, header: str) -> None:
-    """An existing file may be replaced only if its first line matches `header`, as an export's does."""
-    if path.is_file() and path.stat().st_size:
-        with path.open(encoding="utf-8", errors="replace") as file:
-            if not re.fullmatch(header, file.readline(1_000_000).rstrip()):
-                raise InputError(f"{path} holds other data, which would be lost. Choose another name.")
-
-
-def write_columns(columns: Mapping[str, Array], path: Path) -> None:
+def as_csv(columns: Mapping[str, Array]) -> bytes:
     table = csv.writer(text := io.StringIO(), lineterminator="\n")
     table.writerow(map(defuse, columns))
     table.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
-    write_file(path, text.getvalue().encode())
+    return text.getvalue().encode()
 
 
 def graph_file(run: Path, format: str, step: int | None, raw: bool) -> bytes:

@@ -2,16 +2,37 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import chdir, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Encoding, Feature
-from linreg_tb.core.errors import InputError
+from linreg_tb.runs import exports
 
 
-def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Path) -> None:
-    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists()):
-        raise InputError(f"{path} holds something other than a SavedModel. Choose another name.")
+def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Path, force: bool) -> None:
+    """Only the model's own files are replaced: anything else in its directory stays."""
+    holds_other_things = path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists()
+    if not force and (path.is_file() or holds_other_things):
+        raise exports.refusal(f"{path} holds something other than a SavedModel")
+    with TemporaryDirectory() as scratch:
+        # On Windows, TensorFlow cannot write to a path with a letter such as ä, but it can write to ".".
+        with nullcontext() if scratch.isascii() else chdir(scratch):
+            _save(encoding, parameters, scratch if scratch.isascii() else ".")
+        files = {
+            path / file.relative_to(scratch): file for file in Path(scratch).rglob("*") if file.is_file()
+        }
+        if not force:  # all of them, before any is replaced
+            for place, file in files.items():
+                exports.refuse_to_lose(place, file)
+        if path.is_file():
+            path.unlink()
+        for place, file in files.items():
+            exports.write_file(place, file.read_bytes(), force=True)
+
+
+def _save(encoding: Encoding, parameters: Sequence[float], path: str) -> None:
     model = tf.Module()
     model.w = tf.Variable(parameters[:-1], dtype=tf.float64, name="w")
     model.b = tf.Variable(parameters[-1], dtype=tf.float64, name="b")
@@ -40,7 +61,7 @@ def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Pat
         for dtype in (tf.float32, tf.float64):
             signature = model.__call__.get_concrete_function(tf.TensorSpec((None, len(columns)), dtype, "X"))
     try:
-        tf.saved_model.save(model, str(path), signatures=signature)
+        tf.saved_model.save(model, path, signatures=signature)
     except tf.errors.OpError as error:
         raise OSError(f"Cannot write to {path}: {error.message}") from error
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from linreg_tb.core.errors import InputError, unknown
-from linreg_tb.core.files import DRAFT_PREFIX, patiently, replacing
+from linreg_tb.core.files import DRAFT_PREFIX, log_directory, patiently, replacing
 from linreg_tb.runs.summary import Summary
 
 SUMMARY = "run.json"
@@ -34,7 +34,7 @@ def slug(text: str) -> str:
 
 
 @contextmanager
-def new_run(logdir: Path, stem: str) -> Iterator[Path]:
+def new_run(logdir: str | Path, stem: str) -> Iterator[Path]:
     """A new directory, locked while this process writes to it.
 
     Its name ends in the time, in hundredths of a second and base 36. So it never comes back, even after
@@ -43,6 +43,7 @@ def new_run(logdir: Path, stem: str) -> Iterator[Path]:
     from filelock import FileLock  # slow to import, and few commands need it
 
     check_name(stem)
+    logdir = log_directory(logdir)
     logdir.mkdir(parents=True, exist_ok=True)
     while True:
         path = logdir / f"{stem}-{np.base_repr(int(abs(time.time() - _EPOCH) * 100), 36).lower()}"
@@ -73,6 +74,8 @@ def read(path: Path) -> Summary:
 
 def _stored(path: Path) -> Summary:
     try:
+        if not (path / SUMMARY).exists() and _is_run(path):  # just started, or killed before its first write
+            return Summary(run=path.name, created=path.stat().st_mtime, variant="", verdict="running")
         return replace(Summary.from_json(patiently((path / SUMMARY).read_bytes)), run=path.name)
     except InputError:
         raise
@@ -94,29 +97,51 @@ def is_being_written(path: Path) -> bool:
 
 
 def event_files(path: Path) -> list[Path]:
-    return sorted(path.glob(f"events.out.tfevents.*{EVENTS_SUFFIX}"))
+    with suppress(OSError, ValueError):  # a name that no folder can have
+        return sorted(path.glob(f"events.out.tfevents.*{EVENTS_SUFFIX}"))
+    return []
 
 
-def run_paths(logdir: Path) -> list[Path]:
-    """The kit's runs, whole or damaged, oldest first. Other programs' logs are none of its business."""
-    paths = filter(_is_run, logdir.glob("*/"))
+def run_paths(logdir: str | Path) -> list[Path]:
+    """The kit's runs at any depth, whole or damaged, oldest first. Other programs' logs are passed over."""
+    paths, visited = [], set()
+    for folder, below, files in os.walk(log_directory(logdir), followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:  # a link may lead in a circle
+            below.clear()
+        elif files and _is_run(Path(folder)):
+            paths.append(Path(folder))
+        visited.add(real)
     return sorted(paths, key=_age)
 
 
-def find(logdir: Path, run: str) -> Path:
+def name_in(logdir: str | Path, path: Path) -> str:
+    """What TensorBoard calls the run: `week1/line-3kq0x` for one in a subfolder."""
+    folder, path = log_directory(logdir).absolute(), path.absolute()
+    return path.relative_to(folder).as_posix() if folder in path.parents else path.name
+
+
+def find(logdir: str | Path, run: str) -> Path:
     """By its name, by the start of its name, as `latest`, or by its path."""
-    if _is_run(path := logdir / run if Path(run).name == run else Path(run)):
-        return path
-    paths = run_paths(logdir)
-    if not paths:
+    logdir = log_directory(logdir)
+    for path in [logdir / run] if Path(run).name == run else [log_directory(run), logdir / run]:
+        if _is_run(path):
+            return path
+    names = {path: name_in(logdir, path) for path in run_paths(logdir)}
+    if not names:
         raise InputError(none_yet(logdir))
-    matches = paths[-1:] if run == "latest" else [path for path in paths if run and path.name.startswith(run)]
+    if run == "latest":
+        return list(names)[-1]
+    matches = [
+        path
+        for path in names
+        if run and (path.name.startswith(run) or ("/" in run and names[path].startswith(run)))
+    ]
     matches = [path for path in matches if path.name.rpartition("-")[0] == run] or matches  # given as --name
     if not matches:
-        raise unknown("run", run, (path.name for path in paths))
+        raise unknown("run", run, names.values())
     if len(matches) > 1:
-        names = ", ".join(path.name for path in matches[-5:])
-        raise InputError(f"{run!r} is the start of {len(matches)} runs' names. The newest: {names}.")
+        newest = ", ".join(names[path] for path in matches[-5:])
+        raise InputError(f"{run!r} is the start of {len(matches)} runs' names. The newest: {newest}.")
     return matches[0]
 
 
@@ -141,9 +166,16 @@ def remove(path: Path) -> None:
 
 
 def _is_run(path: Path) -> bool:
-    return os.path.isfile(path / SUMMARY) and bool(event_files(path))  # noqa: PTH113 (never raises)
+    if event_files(path):
+        return True
+    # All that a run leaves when it is killed at its very start.
+    with suppress(OSError, ValueError):
+        return bool(re.search(r"-[0-9a-z]{6,}$", path.name)) and list(path.iterdir()) == [path / LOCK]
+    return False
 
 
 def _age(path: Path) -> tuple[str, str]:
     """An event file's name holds the second when it was made, and a run's name the hundredth."""
-    return event_files(path)[0].name.split(".")[3], path.name.rpartition("-")[2]
+    events = event_files(path)
+    second = events[0].name.split(".")[3] if events else str(int(path.stat().st_mtime))
+    return second, path.name.rpartition("-")[2]

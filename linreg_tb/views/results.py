@@ -23,8 +23,9 @@ class Run(Summary):
     path: Path
 
     @classmethod
-    def at(cls, path: Path) -> Self:
-        return cls(**vars(store.read(path)), path=path)
+    def at(cls, path: Path, logdir: str | Path | None = None) -> Self:
+        name = store.name_in(logdir or path.parent, path)
+        return cls(**vars(replace(store.read(path), run=name)), path=path)
 
     @property
     def name(self) -> str:
@@ -45,6 +46,8 @@ class Run(Summary):
     @property
     def recipe(self) -> Encoding:
         """How to turn a table's columns into this model's features, if it is fit to predict."""
+        if not self.w and self.verdict:
+            raise InputError(f"Run {self.run!r} has stored no model, so it cannot predict.")
         if not self.w:
             raise InputError(f"Run {self.run!r} holds only a graph, so it cannot predict.")
         if self.verdict == "diverged":
@@ -61,30 +64,33 @@ class Run(Summary):
         prediction = X @ list(self.w.values()) + self.b
         return np.asarray(np.exp(prediction) if self.recipe.target.log else prediction)
 
-    def export(self, path: str | Path, *, saved_model: bool = False) -> None:
-        """An .html report, a .csv of the descent, or a SavedModel directory."""
+    def export(self, path: str | Path, *, saved_model: bool = False, force: bool = False) -> None:
+        """An .html report, a .csv of the descent, or a SavedModel directory.
+
+        Without `force`, only what the kit itself wrote is replaced.
+        """
         from linreg_tb.runs import exports
 
-        path = Path(path)
+        path = Path(path).expanduser()
         if saved_model:
             from linreg_tb.runs.saved_model import write_saved_model
 
-            write_saved_model(self.recipe, [*self.w.values(), self.b], path)
+            write_saved_model(self.recipe, [*self.w.values(), self.b], path, force)
         elif path.suffix.lower() == ".csv":
-            exports.refuse_foreign_table(path, exports.DESCENT_HEADER)
-            exports.write_columns(self.history, path)
+            exports.write_file(path, exports.as_csv(self.history), force)
         elif path.suffix.lower() in (".html", ".htm"):
-            exports.write_file(path, self._report().encode())
+            exports.write_file(path, self._report().encode(), force)
         else:
             raise InputError(f"{path} must end in .html or .csv. For a SavedModel, add --saved-model.")
 
-    def save_graph(self, path: str | Path, *, step: int | None = None, raw: bool = False) -> None:
+    def save_graph(
+        self, path: str | Path, *, step: int | None = None, raw: bool = False, force: bool = False
+    ) -> None:
         """As .svg, .png, .dot or .pbtxt. With `step`, that step's numbers stand on the wires."""
         from linreg_tb.runs import exports
 
-        exports.write_file(
-            Path(path), exports.graph_file(self.path, Path(path).suffix.lower()[1:], step, raw)
-        )
+        path = Path(path).expanduser()
+        exports.write_file(path, exports.graph_file(self.path, path.suffix.lower()[1:], step, raw), force)
 
     def __repr__(self) -> str:
         model = f", {equation(self.target, self.w, self.b)}" if self.w else ""
@@ -107,4 +113,4 @@ class Run(Summary):
 
 def load(run: str | Path = "latest", *, logdir: str | Path = "logs") -> Run:
     """A run by its name, by the start of its name, as `latest`, or by its path."""
-    return Run.at(store.find(Path(logdir), str(run)))
+    return Run.at(store.find(logdir, str(run)), logdir)
