@@ -20,6 +20,12 @@ def plotly_js() -> Path:
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"
 
 
+def styles() -> str:
+    """Every style sheet, with the frame's first, so that a panel's own rules win."""
+    sheets = sorted(STATIC.glob("*.css"), key=lambda path: (path.name != "style.css", path.name))
+    return "\n".join(path.read_text("utf-8") for path in sheets)
+
+
 def pack(value: Any) -> str:
     """JSON for `unpack` in static/unpack.js. Arrays go as bytes: exact, quick, and with NaN intact."""
 

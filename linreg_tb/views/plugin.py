@@ -7,18 +7,18 @@ from typing import Any
 
 from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
-from werkzeug import Request
+from werkzeug import Request, Response
 from werkzeug.utils import send_file
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.settings import checked
 from linreg_tb.runs.snapshot import PLUGIN
 from linreg_tb.views import paths
-from linreg_tb.views.assets import STATIC, pack, plotly_js
+from linreg_tb.views.assets import STATIC, pack, plotly_js, styles
 from linreg_tb.views.catalogue import DAMAGE, Catalogue
 
 # Not guessed, as Windows's registry may call a script text/plain, and then no browser runs it.
-_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/plain"}
+_TYPES = {".js": "text/javascript", ".html": "text/plain"}
 
 
 class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
@@ -36,7 +36,8 @@ class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
     def get_plugin_apps(self) -> dict[str, Any]:
         files = [path for path in [*STATIC.iterdir(), plotly_js()] if path.suffix in _TYPES]
         answers = {"/runs": _runs, "/scene": _scene, "/overlays": _overlays, "/forecast": _forecast}
-        routes = {f"/{path.name}": partial(_file, path) for path in files}
+        routes: dict[str, Any] = {f"/{path.name}": partial(_file, path) for path in files}
+        routes["/styles.css"] = lambda _: Response(styles(), mimetype="text/css")
         routes |= {route: partial(self._json, answer) for route, answer in answers.items()}
         return {route: Request.application(respond) for route, respond in routes.items()}
 

@@ -5,7 +5,7 @@ import html
 import json
 
 from linreg_tb.runs.snapshot import Snapshot
-from linreg_tb.views.assets import STATIC, pack, plotly_js
+from linreg_tb.views.assets import STATIC, pack, plotly_js, styles
 from linreg_tb.views.scene import scene
 
 
@@ -18,9 +18,10 @@ def report_html(snapshot: Snapshot) -> str:
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <title>{html.escape(snapshot.summary.run)}</title>
-<style>{(STATIC / "style.css").read_text("utf-8")}</style>
+<style>{styles()}</style>
 <body class="report">
 {(STATIC / "page.html").read_text("utf-8")}
+<footer>This file holds a sample of the data's rows.</footer>
 <script type="application/json" id="scene">{data}</script>
 <script>{plotly_js().read_text("utf-8")}</script>
 <script type="importmap">{json.dumps({"imports": modules})}</script>

@@ -4,20 +4,21 @@
 // Both `traces` and what `moving` gives are plotly traces. Those with a `name` are in the key.
 // When the one with `role: "model"` is out of sight, the chart says so.
 
-import { element, saveButtons, svgElement } from "./dom.js";
+import { element, pointIn, saveButtons, svgElement } from "./dom.js";
 import { MARGIN, baseLayout, plain } from "./look.js";
 import { paint, swatch } from "./painter.js";
 
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: "reset" };
 
 export class Chart {
-  constructor(section) {
+  constructor(body, name) {
     this.plot = element("div", { className: "plot", role: "img" });
     this.layer = svgElement("svg", { class: "moving" });
     this.away = element("span", { className: "away", hidden: true }, "off the chart");
     this.key = element("div", { className: "key" });
     const stage = element("div", { className: "stage" }, this.plot, this.layer, this.away);
-    section.append(stage, this.key, saveButtons(section.id, (format) => this.picture(format)));
+    const save = saveButtons(name, (format) => this.picture(format));
+    body.append(element("div", { className: "figure" }, stage, this.key, save));
     this.onZoom = () => {};
   }
 
@@ -48,11 +49,10 @@ export class Chart {
   }
 
   /** The values under the pointer, or null if it is outside the axes. */
-  valuesAt({ clientX, clientY }) {
+  valuesAt(event) {
     if (this.layout.scene) return null;
-    const { left, top } = this.plot.getBoundingClientRect();
     const axes = this.axes({});
-    const pixels = [clientX - left - axes[0]._offset, clientY - top - axes[1]._offset];
+    const pixels = pointIn(this.plot, event).map((pixel, i) => pixel - axes[i]._offset);
     const inside = pixels.every((pixel, i) => pixel >= 0 && pixel <= axes[i]._length);
     return inside ? pixels.map((pixel, i) => axes[i].p2c(pixel)) : null;
   }

@@ -1,11 +1,7 @@
 // The switches and pickers over the charts, and what they stand at when the link does not say.
 
 import { fallsEarly } from "./curves.js";
-import { $, fillSelect } from "./dom.js";
-import { hasPlane } from "./fit.js";
-import { NO_CHANGES } from "./whatif.js";
-
-const switches = () => document.querySelectorAll("[data-switch]");
+import { element, fillSelect } from "./dom.js";
 
 export function isOn(key, state) {
   return key in state.view ? state.view[key] !== "0" : key === "logsteps" && fallsEarly(state);
@@ -18,35 +14,39 @@ export function axesOf(view, { pair, spaces }) {
   return { x, y, units: spaces.scaled && view.units !== "data" ? "scaled" : "data" };
 }
 
-export function listenToControls(change) {
-  for (const button of switches()) {
-    const key = button.dataset.switch;
-    const rival = { residuals: { plane: "" }, plane: { residuals: "" } }[key];
-    button.onclick = () => change({ ...rival, [key]: button.ariaPressed === "true" ? "0" : "1" });
-  }
-  $("#run").onchange = () => change({ run: $("#run").value, step: "", x: "", y: "", ...NO_CHANGES });
-  $("#units").onchange = () => change({ units: $("#units").value, start: "" });
-  const closePopup = () => $("details[open]")?.removeAttribute("open");
-  addEventListener("pointerdown", ({ target }) => target.closest("details") || closePopup());
-  addEventListener("keydown", ({ key }) => key === "Escape" && closePopup());
+/** A button that turns a key of the link on and off, and clears the keys of `also`. */
+export function switchButton(key, text, change, { ariaLabel = null, also = {} } = {}) {
+  const button = element("button", { ariaLabel }, text);
+  button.dataset.switch = key;
+  button.onclick = () => change({ ...also, [key]: button.ariaPressed === "true" ? "0" : "1" });
+  return button;
 }
 
-export function showControls({ scene: { fit, surface }, axes, on }, tags, change) {
-  for (const button of switches()) button.ariaPressed = on(button.dataset.switch);
-  $("[data-switch=plane]").hidden = !hasPlane(fit);
-  $("[data-switch='3d']").hidden = axes.x === axes.y;
-  Object.assign($("#units"), { hidden: !surface.spaces.scaled, value: axes.units });
-  const mixed = surface.whitened && axes.units === "scaled"; // then a weight belongs to no one column
-  const name = (tag) => (mixed && tag !== "b" ? `direction ${surface.tags.indexOf(tag) + 1}` : tag);
-  for (const [own, other] of ["xy", "yx"]) {
-    const select = $(`#${own}`);
-    fillSelect(select, tags.map((tag) => [tag, name(tag)]), axes[own]);
-    select.hidden = tags.length <= 2;
-    select.onchange = () => {
-      const swapped = select.value === axes[other];
-      change({ [own]: select.value, [other]: axes[swapped ? own : other], start: "" });
-    };
+/** The surface's two parameters and their units. */
+export class AxisPickers {
+  constructor(tools, page) {
+    this.page = page;
+    this.x = element("select", { id: "x", ariaLabel: "Parameter across", title: "Across" });
+    this.y = element("select", { id: "y", ariaLabel: "Parameter up", title: "Up" });
+    const choices = [new Option("Scaled", "scaled"), new Option("Data units", "data")];
+    this.units = element("select", { id: "units", ariaLabel: "Units" }, ...choices);
+    this.units.onchange = () => page.change({ units: this.units.value, start: "" });
+    tools.append(this.x, this.y, this.units);
   }
-  $("#whatif").hidden = !on("whatif");
-  document.body.classList.toggle("predicting", on("whatif"));
+
+  show({ scene: { surface }, axes }) {
+    const tags = surface.tags.filter((tag) => this.page.ask || tag in surface.spaces.data);
+    Object.assign(this.units, { hidden: !surface.spaces.scaled, value: axes.units });
+    const mixed = surface.whitened && axes.units === "scaled"; // then a weight belongs to no one column
+    const name = (tag) => (mixed && tag !== "b" ? `direction ${surface.tags.indexOf(tag) + 1}` : tag);
+    for (const [own, other] of ["xy", "yx"]) {
+      const select = this[own];
+      fillSelect(select, tags.map((tag) => [tag, name(tag)]), axes[own]);
+      select.hidden = tags.length <= 2;
+      select.onchange = () => {
+        const swapped = select.value === axes[other];
+        this.page.change({ [own]: select.value, [other]: axes[swapped ? own : other], start: "" });
+      };
+    }
+  }
 }

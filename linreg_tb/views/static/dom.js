@@ -24,6 +24,13 @@ export function fillSelect(select, choices, chosen) {
   Object.assign(select, { listed, value: chosen });
 }
 
+/** Where the pointer is, in the element's own pixels, however much its panel is enlarged. */
+export function pointIn(target, { clientX, clientY }) {
+  const { left, top, width } = target.getBoundingClientRect();
+  const zoom = width / target.clientWidth;
+  return [(clientX - left) / zoom, (clientY - top) / zoom];
+}
+
 /** Buttons that download `picture(format)`, which gives a data URL. */
 export function saveButtons(name, picture) {
   const button = (format) =>

@@ -2,24 +2,39 @@
 
 import { $, element, saveButtons } from "./dom.js";
 
-export class Graph {
-  constructor() {
-    $("#graph .row").append(saveButtons("graph", picture));
+export const graphPanel = {
+  id: "graph",
+  title: "Computation graph",
+  place: "wide",
+  applies: ({ scene }) => Boolean(scene.graph),
+  create: (parts) => new Graph(parts),
+};
+
+class Graph {
+  constructor({ tools, body }) {
+    const ways = [element("b", {}, "▸ value, forwards"), element("i", {}, "◂ gradient, backwards")];
+    this.note = element("span");
+    this.key = element("span", { id: "graph-key" }, ...ways, this.note);
+    this.diagram = element("div", { id: "diagram" });
+    tools.append(this.key, saveButtons("graph", picture));
+    body.append(this.diagram);
   }
 
-  draw(graph) {
-    $("#graph").hidden = !graph;
-    if (!graph || graph === this.graph) return;
-    this.graph = graph;
-    $("#diagram").innerHTML = graph.svg; // the one piece of markup, escaped where it was made
-    $("#diagram").style.setProperty("--width", `${$("#diagram svg").getAttribute("width")}px`);
-    $("#graph-key").hidden = !graph.texts.length;
-    $("#graph-key span").textContent = `Numbers for ${graph.note}.`;
-    this.slots = $("#diagram").querySelectorAll("[data-slot]");
+  show(state) {
+    const { graph } = state.scene;
+    if (graph !== this.graph) {
+      this.graph = graph;
+      this.diagram.innerHTML = graph.svg; // the one piece of markup, escaped where it was made
+      this.diagram.style.setProperty("--width", `${$("#diagram svg").getAttribute("width")}px`);
+      this.key.hidden = !graph.texts.length;
+      this.note.textContent = `Numbers for ${graph.note}.`;
+      this.slots = this.diagram.querySelectorAll("[data-slot]");
+    }
+    this.step(state);
   }
 
-  show(frame) {
-    const texts = !$("#graph").hidden && this.graph.texts[frame];
+  step({ frame }) {
+    const texts = this.graph.texts[frame];
     if (texts) for (const slot of this.slots) slot.textContent = texts[slot.dataset.slot];
   }
 }

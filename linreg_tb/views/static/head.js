@@ -1,57 +1,47 @@
-// What stands above the charts: the choice of runs, the verdict and the findings.
+// What stands above the panels: the choice of run, the equation, the verdict and the findings.
 
 import { $, element, fillSelect } from "./dom.js";
-import { colour, line, overlayLine } from "./look.js";
-import { swatch } from "./painter.js";
 
-export function showRuns(runs, run, compared, change) {
-  const text = ({ run, verdict }) => (/diverged|damaged/.test(verdict) ? `${run} (${verdict})` : run);
-  fillSelect($("#run"), runs.map((each) => [each.run, text(each)]), run);
-  $("header .live").hidden = !runs.length;
-  const peers = peersOf(runs, run);
-  const compare = (names) => change({ compare: names.join(",") });
-  const list = $("#compare-list");
-  const ticked = () => [...list.querySelectorAll(":checked")].map((box) => box.value);
-  const choice = (value) => element("label", {}, element("input", { type: "checkbox", value }), ` ${value}`);
-  if (list.listed !== String(peers)) list.replaceChildren(...peers.map(choice)); // or the focus would be lost
-  Object.assign(list, { listed: String(peers), onchange: () => compare(ticked()) });
-  for (const box of list.querySelectorAll("input")) box.checked = compared.includes(box.value);
-  $("#compare").hidden = !peers.length;
-  $("#compare-all").onclick = () => compare(peers);
-  $("#compare-none").onclick = () => compare([]);
-}
+const SHORT_EQUATION = 48; // letters that fit on one line, in large type
 
-/** The other runs that trained on the same rows. */
-export function peersOf(runs, run) {
-  const data = runs.find((each) => each.run === run)?.fingerprint;
-  return runs.filter((each) => data && each.fingerprint === data && each.run !== run).map((each) => each.run);
-}
+export class Head {
+  constructor(page, onChoose) {
+    this.page = page;
+    $("#run").onchange = () => onChoose($("#run").value);
+    $("#more").onclick = () => this.unfold($("#more").ariaExpanded !== "true");
+    const closePopups = () => {
+      $("details[name=popup][open]")?.removeAttribute("open");
+      this.unfold(false);
+    };
+    addEventListener("pointerdown", ({ target }) => target.closest("details, #diagnosis") || closePopups());
+    addEventListener("keydown", ({ key }) => key === "Escape" && closePopups());
+    addEventListener("resize", () => this.unfold(false));
+  }
 
-export function showDiagnosis({ run = "", verdict, headline = "", findings = [], facts = [], notes = [] }) {
-  $("#name").textContent = run;
-  Object.assign($("#verdict"), { textContent: headline, className: verdict ?? "" });
-  const finding = (text) => {
-    const [, said, options] = text.match(/^(.*?; try )(--.*)$/s) ?? [text, text];
-    return element("li", {}, said, options ? element("code", {}, options) : "");
-  };
-  $("#findings").replaceChildren(...findings.map(finding));
-  $("#about").inert = !facts.length;
-  $("#facts").replaceChildren(...[...facts, ...notes].map((text) => element("p", {}, text)));
-}
+  showRuns(runs, run) {
+    const text = ({ run, verdict }) => (/diverged|damaged/.test(verdict) ? `${run} (${verdict})` : run);
+    fillSelect($("#run"), runs.map((each) => [each.run, text(each)]), run);
+    $("#runs").hidden = !runs.length;
+  }
 
-/** The key to the overlaid runs. A click brings one to the front. */
-export function showOverlaid(run, overlays, change) {
-  const names = [run, ...overlays.map((other) => other.run)];
-  const chip = (name, i) => {
-    const look = i ? overlayLine(i - 1, overlays.length) : line(colour("model"), 3);
-    const onclick = () => change({ run: name, compare: names.filter((other) => other !== name).join(",") });
-    return element("button", { onclick, ariaCurrent: i ? null : "true" }, swatch(look), name);
-  };
-  $("#overlaid").replaceChildren(...(overlays.length ? names.map(chip) : []));
-}
+  showScene({ verdict = "", headline = "", findings = [], facts = [], notes = [] }) {
+    Object.assign($("#verdict"), { textContent: headline, className: verdict });
+    $("#about").inert = !facts.length;
+    $("#facts").replaceChildren(...[...facts, ...notes].map((text) => element("p", {}, text)));
+    $("#findings").replaceChildren(...findings.map((text) => element("li", {}, text)));
+    this.unfold($("#more").ariaExpanded === "true");
+  }
 
-export function showEquation(frames, frame) {
-  const equation = frames[frame]?.equation ?? "";
-  const className = frames.some((each) => each.equation.length > 56) ? "long" : "";
-  Object.assign($("#equation"), { value: equation, title: equation, className });
+  /** Findings get two lines. The rest of them unfold over the panels, which keep their size. */
+  unfold(open) {
+    const [more, findings] = [$("#more"), $("#findings")];
+    Object.assign(more, { ariaExpanded: String(open), textContent: open ? "Less" : "More", hidden: true });
+    more.hidden = !open && findings.scrollHeight <= findings.clientHeight + 2;
+  }
+
+  showEquation(frames, frame) {
+    const equation = frames[frame]?.equation ?? "";
+    const className = frames.some((each) => each.equation?.length > SHORT_EQUATION) ? "long" : "";
+    Object.assign($("#equation"), { value: equation, title: equation, className });
+  }
 }

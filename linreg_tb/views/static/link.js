@@ -4,9 +4,12 @@ const TAB = "linreg";
 
 export class Link {
   /** `host` is the window whose address the viewer sees. */
-  constructor(host, onChange) {
+  constructor(host) {
     this.host = host;
-    host.addEventListener("hashchange", () => this.isOurs && onChange(this.read()));
+  }
+
+  listen(onChange) {
+    this.host.addEventListener("hashchange", () => this.isOurs && onChange(this.read()));
   }
 
   get isOurs() {

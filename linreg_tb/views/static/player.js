@@ -16,6 +16,8 @@ export class Player {
 
   load(frames) {
     this.frames = frames;
+    $("#player").hidden = !frames.length;
+    if (!frames.length) return this.stop();
     $("#step").max = frames.length - 1;
     // Room for the longest texts, or the slider would change its length under the pointer.
     const widest = (text) => `${0.85 * Math.max(...frames.map((frame) => text(frame).length)) + 1}ch`;
@@ -28,6 +30,7 @@ export class Player {
   }
 
   show(frame) {
+    if (!this.frames.length) return;
     this.frame = $("#step").value = frame;
     $("#step").ariaValueText = $("#step-text").value = this.position(this.frames[frame]);
     $("#scores").value = this.frames[frame].scores;
@@ -35,7 +38,7 @@ export class Player {
 
   jump(frame) {
     this.stop();
-    this.onMove(Math.min(Math.max(frame, 0), this.frames.length - 1));
+    this.onMove(this.frames[Math.min(Math.max(frame, 0), this.frames.length - 1)].step);
   }
 
   toggle() {
@@ -46,7 +49,7 @@ export class Player {
 
   play(frame) {
     if (frame >= this.frames.length - 1) return this.jump(frame);
-    this.onMove(frame);
+    this.onMove(this.frames[frame].step);
     this.timer = setTimeout(() => this.play(frame + 1), pause(frame));
   }
 

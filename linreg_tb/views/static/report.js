@@ -2,10 +2,13 @@
 
 import { App } from "./app.js";
 import { $ } from "./dom.js";
+import { Link } from "./link.js";
 import { unpack } from "./unpack.js";
 
 const scene = unpack($("#scene").textContent);
-const app = new App({ runs: async () => [{ run: scene.run }], scene: () => scene }, window);
+const link = new Link(window);
+const app = new App({ runs: async () => [{ run: scene.run }], scene: () => scene }, link);
+link.listen((view) => app.open(view));
 const dark = matchMedia("(prefers-color-scheme: dark)");
 dark.onchange = () => app.setDark(dark.matches);
 dark.onchange();

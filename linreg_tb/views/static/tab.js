@@ -1,5 +1,6 @@
 // Starts the page inside TensorBoard, which calls `render`.
 
+import { Link } from "./link.js";
 import { unpack } from "./unpack.js";
 
 export async function render() {
@@ -8,11 +9,13 @@ export async function render() {
   const [{ App }, page] = await Promise.all([
     import("./app.js"),
     fetch("page.html").then((response) => response.text()),
-    load("link", { rel: "stylesheet", href: "style.css" }),
+    load("link", { rel: "stylesheet", href: "styles.css" }),
   ]);
   document.documentElement.lang = "en";
   document.body.innerHTML = page;
-  const app = new App({ plotly, runs: () => get("runs"), scene, ask }, parent);
+  const link = new Link(parent);
+  const app = new App({ plotly, runs: () => get("runs"), scene, ask }, link);
+  link.listen((view) => app.open(view));
 
   const followTheme = () => app.setDark(parent.document.body.classList.contains("dark-mode"));
   new MutationObserver(followTheme).observe(parent.document.body, { attributeFilter: ["class"] });
@@ -47,7 +50,7 @@ async function ask(route, query, memory = route) {
 
 /** Of a wide model, the usual scene has only the leading weights. */
 async function scene({ run, version, verdict }, tags) {
-  const usual = await ask("scene", { run, version, verdict });
+  const usual = await ask("scene", { run, version, verdict }, `scene of ${run}`);
   const complete = !usual.surface || tags.every((tag) => tag in usual.surface.spaces.data);
   return complete ? usual : ask("scene", { run, version, verdict, tag: tags }, "wider scene");
 }

@@ -1,0 +1,124 @@
+// Which panels show, where each stands, and how much it is enlarged.
+
+import { $, element } from "./dom.js";
+
+const COLUMNS = 12;
+const CHARTS_IN_A_ROW = 3;
+const PLAIN_SIZE = [480, 310]; // a panel with more room than this, both ways, is enlarged
+const MOST_ZOOM = 3;
+
+export class Layout {
+  constructor(descriptions, page) {
+    this.page = page;
+    this.panels = descriptions.map((description) => new Panel(description, (id) => this.enlarge(id)));
+    this.visible = [];
+    $("#panels").append(...this.panels.map((panel) => panel.section));
+    $("#panel-list").append(...this.panels.map((panel) => panel.choice));
+    $("#panel-list").onchange = () => {
+      const ticked = this.panels.filter(({ choice, box }) => !choice.hidden && box.checked);
+      const all = ticked.length === this.applying.length;
+      page.change({ panels: all ? "" : ticked.map(({ id }) => id).join(","), full: "" });
+    };
+    const resizing = new ResizeObserver(() => this.visible.some((panel) => panel.resized) && page.redraw());
+    for (const { section } of this.panels) resizing.observe(section);
+    addEventListener("keydown", ({ key }) => key === "Escape" && this.full && this.enlarge(this.full.id));
+    document.onfullscreenchange = () => !document.fullscreenElement && this.full && this.enlarge(this.full.id);
+  }
+
+  /** Gives a panel the whole screen, or takes it back. A browser that refuses still gives the window. */
+  enlarge(id) {
+    const leaving = this.full?.id === id;
+    this.full = null;
+    this.page.change({ full: leaving ? "" : id });
+    if (!leaving && !document.fullscreenElement) {
+      this.tookScreen = true;
+      document.documentElement.requestFullscreen?.().catch(() => {});
+    } else if (leaving && this.tookScreen) {
+      this.tookScreen = false;
+      if (document.fullscreenElement) document.exitFullscreen();
+    }
+  }
+
+  /** `ready` is what the panels need before they can draw. */
+  async show(state, ready) {
+    const { panels = "", full } = state.view;
+    this.applying = this.panels.filter((panel) => panel.description.applies(state));
+    const named = this.applying.filter(({ id }) => panels.split(",").includes(id));
+    const chosen = named.length ? named : this.applying;
+    this.full = this.applying.find(({ id }) => id === full);
+    this.visible = this.full ? [this.full] : chosen;
+    document.body.classList.toggle("full", Boolean(this.full));
+    $("#choose").hidden = this.applying.length < 2;
+    for (const panel of this.panels) {
+      panel.section.hidden = !this.visible.includes(panel);
+      panel.choice.hidden = !this.applying.includes(panel);
+      panel.box.checked = chosen.includes(panel);
+      panel.enlarger.ariaPressed = String(panel === this.full);
+    }
+    arrange(this.visible);
+    await ready;
+    for (const panel of this.visible) await panel.show(state, this.page);
+  }
+
+  step(state) {
+    return Promise.all(this.visible.map((panel) => panel.inside?.step?.(state)));
+  }
+}
+
+/** The first row of charts, then the wide panel with what stands beside it, then the other charts. */
+function arrange(panels) {
+  const isChart = ({ place }) => place === "chart" || !panels.some((panel) => panel.place === "wide");
+  const [charts, wide] = [panels.filter(isChart), panels.filter((panel) => !isChart(panel))];
+  const rows = [];
+  while (charts.length) rows.push(charts.splice(0, charts.length === 4 ? 2 : CHARTS_IN_A_ROW));
+  if (wide.length) rows.splice(1, 0, wide);
+  const height = (row) => (row === wide && row.length === 1 ? "var(--wide-row)" : "var(--chart-row)");
+  $("#panels").style.setProperty("--rows", rows.map(height).join(" "));
+  for (const [index, row] of rows.entries()) {
+    const share = ({ place }) => (place === "wide" ? 2 : 1);
+    const shares = row.reduce((sum, panel) => sum + share(panel), 0);
+    for (const panel of row) {
+      panel.section.style.setProperty("--row", index + 1);
+      panel.section.style.setProperty("--span", (COLUMNS * share(panel)) / shares);
+    }
+  }
+}
+
+/** The title row and the box around what a panel's own module draws. */
+class Panel {
+  constructor(description, enlarge) {
+    const { id, title, place = "chart" } = description;
+    this.description = description;
+    this.id = id;
+    this.place = place;
+    this.heading = element("h2", {}, title);
+    this.tools = element("span", { className: "row tools" });
+    this.body = element("div", { className: "body" });
+    const label = `${title}: fill the screen`;
+    const onclick = () => enlarge(id);
+    this.enlarger = element("button", { className: "enlarge", ariaLabel: label, title: label, onclick });
+    const bar = element("div", { className: "row bar" }, this.heading, this.tools, this.enlarger);
+    const zoomed = element("div", { className: "zoomed" }, bar, this.body);
+    this.section = element("section", { id, className: `panel ${place}`, hidden: true }, zoomed);
+    this.box = element("input", { type: "checkbox" });
+    this.choice = element("label", {}, this.box, ` ${title}`);
+  }
+
+  get size() {
+    return [this.section.clientWidth, this.section.clientHeight];
+  }
+
+  /** A page that is out of sight has no size, and needs no drawing. */
+  get resized() {
+    return this.drawnSize && this.size[0] > 0 && String(this.size) !== String(this.drawnSize);
+  }
+
+  async show(state, page) {
+    const { section, heading, tools, body } = this;
+    this.drawnSize = this.size;
+    const room = Math.min(...this.drawnSize.map((length, i) => length / PLAIN_SIZE[i]));
+    section.style.setProperty("--zoom", Math.min(Math.max(room, 1), MOST_ZOOM).toFixed(2));
+    this.inside ??= this.description.create({ section, heading, tools, body }, page);
+    await this.inside.show(state);
+  }
+}
