@@ -236,7 +236,7 @@ def test_a_fault_in_a_live_write_leaves_the_run_whole(fault, logs, monkeypatch):
         elif len(calls) == 4:
             raise fault
 
-    monkeypatch.setattr("linreg_tb.train.journal.LIVE_SECONDS", 0)
+    monkeypatch.setattr("linreg_tb.runs.recorder.LIVE_SECONDS", 0)
     monkeypatch.setattr(store, "save", failing_save)
     with pytest.raises(fault):
         linreg_tb.run("v1-online", logdir=logs)

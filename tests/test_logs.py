@@ -54,7 +54,7 @@ def test_a_long_run_keeps_its_first_and_last_steps(logs):
 
 
 def test_the_last_summary_is_served_even_if_a_live_one_had_the_same_step(logs, monkeypatch):
-    monkeypatch.setattr("linreg_tb.train.journal.LIVE_SECONDS", 0)
+    monkeypatch.setattr("linreg_tb.runs.recorder.LIVE_SECONDS", 0)
     run = linreg_tb.fit("line", epochs=5, logdir=logs)
     blobs = events_of(run.path).Tensors("linreg/summary")
     assert [json.loads(blob.tensor_proto.string_val[0])["steps"] for blob in blobs] == [0, 5, 5]
@@ -145,7 +145,7 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     )
     assert path_of(run)[-1] == pytest.approx([*run.w.values(), run.b])
     assert run.history["loss_test"][-1] == pytest.approx(run.test["mse"])
-    assert run.snapshot.bowl.loss(run.snapshot.trace.seen) == pytest.approx(run.history["loss"])
+    assert run.snapshot.bowl.loss(run.snapshot.trace.parameters) == pytest.approx(run.history["loss"])
     run.save_graph(tmp_path / "graph.svg", step=3)
     run.save_graph(tmp_path / "raw.dot", raw=True)
     run.export(tmp_path / "report.html")

@@ -10,9 +10,9 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import FRAMES, Trace, kept_steps
 from linreg_tb.core.wording import equation, number, option
-from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.moments import Moments
+from linreg_tb.quadratic.table_bowl import TableBowl
 
 seeds = st.integers(0, 10_000)
 scales = st.sampled_from(["none", "standard", "whiten"])
@@ -40,7 +40,7 @@ def test_scaling_keeps_predictions_and_goes_both_ways(seed, scale, intercept):
 @given(seeds, scales, st.sampled_from(["mse", "sse"]), st.sampled_from([0.0, 0.7]))
 def test_the_bowl_has_the_hessian_and_optimum_of_the_rows(seed, scale, loss, l2):
     X, y = table(25, 3, seed)
-    bowl = Bowl(Moments.of(X, y), Settings(scale=scale, loss=loss, l2=l2))
+    bowl = TableBowl(Moments.of(X, y), Settings(scale=scale, loss=loss, l2=l2))
     weight = 1 if loss == "sse" else 1 / 25
     design, ridge = np.column_stack([X, np.ones(25)]), np.diag([l2, l2, l2, 0])
     exact = np.linalg.solve(weight * design.T @ design + ridge, weight * design.T @ y)
@@ -54,7 +54,7 @@ def test_the_bowl_has_the_hessian_and_optimum_of_the_rows(seed, scale, loss, l2)
 @given(seeds, scales)
 def test_stand_in_rows_have_the_tables_loss(seed, scale):
     X, y = table(300, 3, seed)
-    bowl = Bowl(Moments.of(X, y), Settings(scale=scale))
+    bowl = TableBowl(Moments.of(X, y), Settings(scale=scale))
     Z, target = bowl.stand_in()
     *w, b = np.random.default_rng(seed).normal(size=4)
     assert len(Z) == 5
@@ -66,7 +66,7 @@ def test_stand_in_rows_have_the_tables_loss(seed, scale):
 @given(seeds, st.floats(0.01, 1.05), st.sampled_from([0.0, 0.5, 0.95]))
 def test_the_forecast_is_the_recurrence(seed, share, momentum):
     X, y = table(20, 2, seed)
-    bowl = Bowl(Moments.of(X, y), Settings())
+    bowl = TableBowl(Moments.of(X, y), Settings())
     lr, start = share * bowl.lr_limit(momentum), [3.0, -1.0, 2.0]
     path = descend(X, y, start, [np.arange(20)] * 60, lr, "momentum", momentum)
     np.testing.assert_allclose(
@@ -77,7 +77,7 @@ def test_the_forecast_is_the_recurrence(seed, share, momentum):
 @pytest.mark.parametrize("momentum", [0.0, 0.8])
 def test_the_limit_is_sharp(momentum):
     X, y = table()
-    limit = Bowl(Moments.of(X, y), Settings()).lr_limit(momentum)
+    limit = TableBowl(Moments.of(X, y), Settings()).lr_limit(momentum)
     under, over = (
         descend(X, y, np.zeros(4), [np.arange(40)] * 3000, share * limit, "momentum", momentum)[-1]
         for share in (0.99, 1.01)

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from linreg_tb.core.progress import listener
-from linreg_tb.core.wording import CURE, number, option
+from linreg_tb.core.wording import number, option
 from linreg_tb.views.results import Run
 
 MOST_ROWS = 25
@@ -45,12 +45,13 @@ def print_run(run: Run) -> None:
         out.print(Padding.indent(_plain(fact), 2))
     if (run.variant, run.data, list(run.w)) == ("keras", "line", ["x"]) and run.verdict != "diverged":
         out.print(f"  Prediction at x = 10: {run.w['x'] * 10 + run.b:.6g}")
-    for finding in run.findings:
-        cause, _, cure = finding.rpartition(CURE)
+    for finding in run.diagnosis:
+        cause, cure = finding["cause"], finding["remedy"]
         bullet = Table.grid(padding=(0, 1))
-        bullet.add_row("  •", _plain(f"{cause};", "yellow"))
+        bullet.add_row("  •", _plain(f"{cause};" if cure else f"{cause}.", "yellow"))
         out.print(bullet)
-        out.print(_plain(f"    try {cure}", "bold"), soft_wrap=True)  # in one piece, to be copied
+        if cure:
+            out.print(_plain(f"    try {cure}", "bold"), soft_wrap=True)  # in one piece, to be copied
     out.print()
 
 

@@ -1,6 +1,9 @@
 """The path of a descent, and which of its steps are kept."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +12,36 @@ from linreg_tb.core.dataset import Array
 
 Steps = NDArray[np.int64]
 MOST_POINTS = 1_000  # TensorBoard drops points at random beyond this, the first among them
-EARLY_STEPS = 300
 FRAMES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Where a training stands after `number` updates, and what it makes the next one from."""
+
+    number: int
+    parameters: Mapping[str, Any]
+    loss: float = math.nan  # of the batch, as the loop itself had it
+    rate: float = math.nan
+    batch: Mapping[str, Any] = field(default_factory=dict)  # by the graph's inputs
+    state: Mapping[str, Any] = field(default_factory=dict)  # the other variables, such as the optimiser's
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
     steps: Steps  # the number of updates so far, rising
-    seen: Array  # (steps, features + 1): the parameters (w…, b) for the scaled features
+    parameters: Array  # (steps, parameters), as descent saw them: after any scaling
     loss: Array  # over all training rows
 
     def __len__(self) -> int:
         return len(self.steps)
+
+    def __getitem__(self, positions: Any) -> Self:
+        return type(self)(*(getattr(self, each.name)[positions] for each in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
     def spread(self, count: int) -> NDArray[np.intp]:
         """Positions of up to `count` points: all of the first few, then further and further apart."""
@@ -28,15 +49,16 @@ class Trace:
             return np.arange(len(self))
         early = count // 3
         # A step whose successor is kept can show its update.
-        whole = np.flatnonzero(np.diff(self.steps) == 1)
-        wanted = np.geomspace(self.steps[early], self.steps[-1], count - early)[:-1]
+        whole = np.union1d([0], np.flatnonzero(np.diff(self.steps) == 1))
+        wanted = np.geomspace(max(self.steps[early], 1), self.steps[-1], count - early)[:-1]
         later = whole[np.searchsorted(self.steps[whole], wanted, side="right") - 1]
         return np.unique([*range(early), *later, len(self) - 1])
 
 
-def kept_steps(total: int) -> Steps:
+def kept_steps(total: int, most: int = MOST_POINTS) -> Steps:
     """Every early step, then pairs of neighbours at ever wider gaps, and the last."""
-    if total < MOST_POINTS:
+    if total < most:
         return np.arange(total + 1)
-    later = np.geomspace(EARLY_STEPS, total, (MOST_POINTS - EARLY_STEPS - 2) // 2).round().astype(np.int64)
-    return np.unique(np.concatenate([np.arange(EARLY_STEPS), later - 1, later]))
+    early = max(2, most * 3 // 10)
+    later = np.geomspace(early, total, (most - early - 2) // 2).round().astype(np.int64)
+    return np.unique(np.concatenate([np.arange(early), later - 1, later]))

@@ -6,12 +6,6 @@ from collections.abc import Sequence
 
 from linreg_tb.core.settings import flag
 
-CURE = "; try "
-
-
-def finding(cause: str, cure: str) -> str:
-    return cause + CURE + cure
-
 
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from linreg_tb.core.dataset import Array, Feature
+from linreg_tb.core.finding import Finding
 from linreg_tb.core.limits import MAX_POLY
-from linreg_tb.core.wording import finding, listed, option, percent
+from linreg_tb.core.wording import listed, option, percent
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.problem import Part, Problem
 from linreg_tb.quadratic.tuning import rounded
@@ -14,7 +15,7 @@ from linreg_tb.quadratic.tuning import rounded
 MISSING_MARKS = {-200, -100, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999}
 
 
-def data_findings(problem: Problem) -> list[str]:
+def data_findings(problem: Problem) -> list[Finding]:
     if problem.settings.own_loop:
         return []  # each cure is an option for reading a table
     return [*_redundancy(problem), *(list(_missing_marks(problem)) or _curvature(problem))]
@@ -36,7 +37,7 @@ def entangled(problem: Problem) -> list[str]:
     return [problem.data.encoding.names[j] for j in np.argsort(-share)[:count]]
 
 
-def _redundancy(problem: Problem) -> Iterator[str]:
+def _redundancy(problem: Problem) -> Iterator[Finding]:
     exact, features = problem.bowl.exact, problem.data.encoding.features
     typical = np.median(exact.spread[exact.varies]) if exact.varies.any() else 1.0
     ridge = option("l2", rounded(0.01 * problem.bowl.weight * max(typical**2, 1e-300)))
@@ -51,11 +52,18 @@ def _redundancy(problem: Problem) -> Iterator[str]:
         names = listed([feature.name for feature in constant])
         if not problem.settings.l2:
             verb = "changes" if len(constant) == 1 else "change"
-            yield finding(f"{names} never {verb}, and can explain nothing", leave_out(constant))
+            yield Finding(
+                "constant-feature",
+                "remark",
+                f"{names} never {verb}, and can explain nothing",
+                leave_out(constant),
+            )
     if exact.rank == exact.varies.sum():
         return
     if len(features) + exact.intercept > problem.rows:
-        yield finding(
+        yield Finding(
+            "too-few-rows",
+            "remark",
             f"There are more parameters ({len(features) + exact.intercept}) than rows ({problem.rows}), "
             "so many answers fit equally well and none can be trusted",
             ridge,
@@ -66,14 +74,16 @@ def _redundancy(problem: Problem) -> Iterator[str]:
         features[j] for j in np.flatnonzero(exact.varies & (np.sum(exact.axes**2, axis=0) < 1 - 1e-9))
     ]
     single = exact.rank == exact.varies.sum() - 1
-    yield finding(
+    yield Finding(
+        "collinear",
+        "remark",
         f"{listed([feature.name for feature in collinear])} are collinear: one follows from the rest, "
         "so the data cannot tell their weights apart",
         leave_out(collinear[-1:]) if single else ridge,
     )
 
 
-def _missing_marks(problem: Problem) -> Iterator[str]:
+def _missing_marks(problem: Problem) -> Iterator[Finding]:
     """A code such as −999 stands for a gap in many files. It shows as a crowd far from all other values."""
     sample, encoding = problem.train.sample, problem.data.encoding
     for feature, column in zip((encoding.target, *encoding.features), (sample.y, *sample.X.T), strict=True):
@@ -83,13 +93,16 @@ def _missing_marks(problem: Problem) -> Iterator[str]:
             if apart and len(column) - len(rest) > 1 and feature.name == feature.column:
                 share = percent(1 - len(rest) / len(column))
                 cause = f"{feature.name} is {mark:g} in {share} of the rows, far from all its other values"
-                yield finding(
-                    f"{cause}, which looks like a mark for a missing one", option("na", f"{mark:g}")
+                yield Finding(
+                    "bad-data",
+                    "remark",
+                    f"{cause}, which looks like a mark for a missing one",
+                    option("na", f"{mark:g}"),
                 )
                 return
 
 
-def _curvature(problem: Problem) -> Iterator[str]:
+def _curvature(problem: Problem) -> Iterator[Finding]:
     """Try a log and higher powers of each column on a sample, and report the one that mends most."""
     sample, features = problem.train.sample, problem.data.encoding.features
     exact = LeastSquares(sample.moments, problem.settings.intercept)
@@ -130,7 +143,9 @@ def _curvature(problem: Problem) -> Iterator[str]:
         if log_gain > 0.8 * gain:  # it is the simpler model
             gain, cure = log_gain, option("log", feature.column)
     bend = f"The residuals bend with {feature.name}"
-    yield finding(f"{bend}, and a curve would remove {percent(gain)} of the loss", cure)
+    yield Finding(
+        "no-nonlinearity", "remark", f"{bend}, and a curve would remove {percent(gain)} of the loss", cure
+    )
 
 
 def _unexplained(columns: Array, basis: Array) -> Array:

@@ -1,13 +1,13 @@
 """Say how a descent went and why. Each finding is a sentence that ends in what to try."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from linreg_tb.core.finding import Diagnosis, Finding, Level
 from linreg_tb.core.trace import Trace
-from linreg_tb.core.wording import finding, listed, number, option, percent
+from linreg_tb.core.wording import listed, number, option, percent
 from linreg_tb.diagnosis.data_findings import badly_scaled, data_findings, entangled
 from linreg_tb.diagnosis.remedies import enough_epochs, remedy
 from linreg_tb.quadratic import outlook
@@ -16,15 +16,6 @@ from linreg_tb.quadratic.tuning import stable_rate
 
 NARROW = 100  # a condition number that is worth a remark
 WORTH_WAITING = 200_000  # steps
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    verdict: str
-    lr_limit: float | None  # None for the adaptive optimisers, which have no fixed one
-    gap: float  # the largest relative error of a coefficient
-    steps_left: int | None
-    findings: tuple[str, ...]
 
 
 @np.errstate(all="ignore")
@@ -38,11 +29,14 @@ def diagnose(problem: Problem, trace: Trace, known: str | None = None) -> Diagno
         left = outlook.steps_left(problem, trace)
     silent = unfinished or (settings.own_loop and settings.adaptive)  # theory cannot speak for such a loop
     causes = [] if silent else list(_causes(problem, trace, verdict, left))
-    findings = [finding(cause, _spelled(problem, options)) for cause, options in causes]
+    kind, level = ("rate-too-high", "fault") if verdict == "diverged" else ("slow", "remark")
+    findings = [
+        Finding(kind, cast(Level, level), cause, _spelled(problem, options)) for cause, options in causes
+    ]
     return Diagnosis(
         verdict,
         None if settings.adaptive else stable_rate(bowl, settings),
-        float(bowl.gap(trace.seen[-1])),
+        float(bowl.gap(trace.parameters[-1])),
         left,
         tuple(findings + ([] if unfinished else data_findings(problem))),
     )
@@ -51,7 +45,7 @@ def diagnose(problem: Problem, trace: Trace, known: str | None = None) -> Diagno
 def _causes(
     problem: Problem, trace: Trace, verdict: str, left: int | None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    settings, bowl, start = problem.settings, problem.bowl, trace.seen[0]
+    settings, bowl, start = problem.settings, problem.bowl, trace.parameters[0]
     limit = stable_rate(bowl, settings)
     plain: dict[str, Any] = {"optimizer": "sgd", "momentum": 0.0} if settings.adaptive else {}
     over_limit = not settings.adaptive and settings.lr >= limit and (left is None or verdict == "diverged")
@@ -60,7 +54,9 @@ def _causes(
     if verdict == "converged":
         pass
     elif verdict == "noise_floor":
-        above = f"the loss about {number(bowl.excess(trace.seen[-10:]).mean(), 2)} above the least possible"
+        above = (
+            f"the loss about {number(bowl.excess(trace.parameters[-10:]).mean(), 2)} above the least possible"
+        )
         if settings.batch_size:
             cause = f"Each batch pulls its own way, which keeps {above} however long it runs"
             yield cause, remedy(problem, start, batch_size=problem.rows, **plain)
@@ -99,7 +95,7 @@ def _slow(
     problem: Problem, trace: Trace, left: int | None, plain: dict[str, Any]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     settings, bowl = problem.settings, problem.bowl
-    reached = bowl.scaling.to_units(trace.seen[-1])
+    reached = bowl.scaling.to_units(trace.parameters[-1])
     errors = bowl.exact.errors(reached)
     worst = int(errors.argmax())
     name = [*(f"the weight of {name}" for name in problem.data.encoding.names), "b"][worst]
@@ -109,7 +105,7 @@ def _slow(
     if left is not None and left <= WORTH_WAITING and not settings.adaptive:
         yield cause, {"epochs": enough_epochs(int(trace.steps[-1]) + left, problem.batches_per_epoch)}
     else:
-        yield cause, remedy(problem, trace.seen[0], **plain)
+        yield cause, remedy(problem, trace.parameters[0], **plain)
 
 
 def _spelled(problem: Problem, options: dict[str, Any]) -> str:

@@ -23,9 +23,11 @@ class Rule:
 
 def fitted_rule(trace: Trace, gradients: Array, momentum: bool = True) -> Rule:
     unbroken = (trace.steps - trace.steps[0] == np.arange(len(trace))) & np.isfinite(trace.loss)
-    moves = np.diff(trace.seen[: min(int(unbroken.sum()), MOVES)], axis=0)
+    moves = np.diff(trace.parameters[: min(int(unbroken.sum()), MOVES)], axis=0)
     lengths = np.linalg.norm(moves, axis=1, keepdims=True)
-    clear = lengths[:, 0] > 1e-3 * np.linalg.norm(trace.seen[: len(moves)], axis=1)  # above any rounding
+    clear = lengths[:, 0] > 1e-3 * np.linalg.norm(
+        trace.parameters[: len(moves)], axis=1
+    )  # above any rounding
     clear[:2] = lengths[:2, 0] > 0
     if not clear.any():
         return Rule()

@@ -1,57 +1,86 @@
-"""The loss as descent sees it: a bowl, whose curvatures decide how descent will go."""
+"""A quadratic loss is a bowl, whose curvatures decide how descent will go."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.settings import Settings
-from linreg_tb.quadratic.least_squares import LeastSquares
-from linreg_tb.quadratic.moments import Moments
-from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.core.landscape import Landscape, Layout
+
+FLAT = 1e-13  # of the steepest curvature, once each parameter is in its own units: less is rounding
 
 
-class Bowl:
-    """loss(θ) = ‖design·θ − target‖², where θ = (w…, b) are the parameters for the scaled features."""
+class Bowl(Landscape):
+    """loss(θ) = ‖design·θ − target‖² + floor. The design has a row for each curved direction."""
 
-    def __init__(self, moments: Moments, settings: Settings, scaling: Scaling | None = None) -> None:
-        self.moments, self._gain = moments, settings.gain
-        self.weight = moments.rows if settings.loss == "sse" else 1  # a sum is n times a mean
-        self.exact = LeastSquares(moments, settings.intercept, settings.l2 / self.weight)
-        self.scaling = scaling or self.exact.scaling(settings.scale)
+    gain = 1.0  # a loop that is only seen from outside may descend a multiple of this loss
 
-        spread = np.pad(moments.factor[:, :-1] @ self.scaling.matrix, ((0, 0), (0, 1)))
-        level = np.append(self.scaling.apply(moments.mean[:-1]), settings.intercept)
-        self.design = np.sqrt(self.weight) * np.vstack([spread, level])
-        self.target = np.sqrt(self.weight) * np.append(moments.factor[:, -1], moments.mean[-1])
-        if settings.l2:
-            penalty = np.sqrt(settings.l2) * np.pad(self.scaling.matrix, ((0, 0), (0, 1)))
-            self.design = np.vstack([self.design, penalty])
-            self.target = np.append(self.target, np.zeros(len(penalty)))
+    def __init__(
+        self,
+        layout: Layout,
+        design: Array,
+        target: Array,
+        floor: float = 0.0,
+        predictor: Callable[[Array, Array], Array] | None = None,
+    ) -> None:
+        self.layout, self.design, self.target, self.floor = layout, design, target, floor
+        self.rank, self._predictor = len(design), predictor
 
-    def loss(self, seen: Array) -> Array:
-        return np.asarray(np.sum((seen @ self.design.T - self.target) ** 2, axis=-1))
+    @classmethod
+    def like(cls, landscape: Landscape, theta: Array) -> Self | None:
+        """The bowl with this landscape's loss, gradient and curvature at θ, if that has a lowest point."""
+        hessian, gradient = landscape.curvature(theta), landscape.gradient(theta)
+        if not (np.isfinite(hessian).all() and np.isfinite(gradient).all() and hessian.any()):
+            return None
+        units = np.sqrt(np.abs(np.diag(hessian)))
+        units[units == 0] = 1
+        curvatures, axes = np.linalg.eigh(hessian / np.outer(units, units))
+        if curvatures[0] < -1e-9 * curvatures[-1]:
+            return None
+        curved = curvatures > FLAT * curvatures[-1]
+        roots, axes = np.sqrt(curvatures[curved] / 2), axes[:, curved].T
+        design, miss = roots[:, None] * axes * units, axes @ (gradient / units) / (2 * roots)
+        bowl = cls(landscape.layout, design, design @ theta - miss, predictor=landscape.predict)
+        bowl.floor = float(landscape.loss(bowl.optimum))
+        return bowl
 
-    def gradient(self, seen: Array) -> Array:
-        return np.asarray(2 * (seen @ self.design.T - self.target) @ self.design)
+    def loss(self, theta: Array) -> Array:
+        return np.asarray(np.sum((theta @ self.design.T - self.target) ** 2, axis=-1) + self.floor)
 
-    def gap(self, seen: Array, floor: float = 0.01) -> Array:
-        """The largest relative error among the coefficients, in the data's units."""
-        return np.asarray(self.exact.errors(self.scaling.to_units(seen), floor).max(axis=-1))
+    def gradient(self, theta: Array) -> Array:
+        return np.asarray(2 * (theta @ self.design.T - self.target) @ self.design)
 
-    def stand_in(self) -> tuple[Array, Array]:
-        """features + 2 rows of (Z, y) with the table's means and covariance, so with its loss everywhere."""
-        mean, factor = self.moments.mean, self.moments.factor
-        rows = len(factor) + 1
-        # Orthonormal columns that each sum to zero spread the factor about the mean.
-        about = np.sqrt(rows) * np.linalg.qr(np.ones((rows, 1)), mode="complete")[0][:, 1:]
-        Z = self.scaling.apply(mean[:-1]) + about @ (factor[:, :-1] @ self.scaling.matrix)
-        return Z, mean[-1] + about @ factor[:, -1]
+    def curvature(self, theta: Array) -> Array:
+        return np.asarray(2 * self.design.T @ self.design)
+
+    def predict(self, theta: Array, X: Array) -> Array:
+        assert self._predictor, "a bowl that is rebuilt from a stored run knows only the loss"
+        return self._predictor(theta, X)
+
+    def nearest(self, theta: Array) -> Array:
+        """The optimum. Where a whole line or plane is as good, its nearest point."""
+        if self.rank == self.layout.size:
+            return np.broadcast_to(self.optimum, theta.shape)
+        return theta - self.offset(theta) @ self.spectrum[1]
+
+    def gap(self, theta: Array, floor: float = 0.01) -> Array:
+        """The largest relative error among the parameters.
+
+        One of zero has no digits to get right, so each counts as at least `floor` times the size at which
+        it alone would make the whole loss.
+        """
+        best, whole = self.nearest(theta), np.sqrt(self.target @ self.target + abs(self.floor)) or 1.0
+        size = np.abs(best) + floor * whole / np.linalg.norm(self.design, axis=0).clip(1e-100)
+        return np.asarray(np.max(np.abs(theta - best) / size, axis=-1))
 
     @cached_property
     def optimum(self) -> Array:
-        return self.scaling.to_seen(self.exact.optimum)
+        units = np.linalg.norm(self.design, axis=0)
+        units[units == 0] = 1
+        return np.asarray(np.linalg.lstsq(self.design / units, self.target)[0] / units)
 
     @cached_property
     def least_loss(self) -> float:
@@ -61,8 +90,7 @@ class Bowl:
     def spectrum(self) -> tuple[Array, Array]:
         """The Hessian's eigenvalues, largest first, and eigenvectors as rows, without the flat ones."""
         _, sigma, axes = np.linalg.svd(self.design, full_matrices=False)
-        curved = max(1, self.exact.rank + self.exact.intercept)
-        return np.maximum(2 * self._gain * sigma[:curved] ** 2, 1e-100), axes[:curved]
+        return np.maximum(2 * self.gain * sigma[: self.rank] ** 2, 1e-100), axes[: self.rank]
 
     @property
     def steepest(self) -> float:
@@ -80,13 +108,13 @@ class Bowl:
         """Above this rate, full-batch descent overshoots the steepest direction by more with every step."""
         return 2 * (1 + momentum) / self.steepest
 
-    def offset(self, seen: Array) -> Array:
+    def offset(self, theta: Array) -> Array:
         """How far from the optimum, along each eigenvector."""
-        return (seen - self.optimum) @ self.spectrum[1].T
+        return (theta - self.optimum) @ self.spectrum[1].T
 
-    def excess(self, seen: Array) -> Array:
+    def excess(self, theta: Array) -> Array:
         """The loss above the least possible, without the rounding of a subtraction."""
-        return np.asarray(self.offset(seen) ** 2 @ self.spectrum[0] / (2 * self._gain))
+        return np.asarray(self.offset(theta) ** 2 @ self.spectrum[0] / (2 * self.gain))
 
     def forecast(self, start: Array, lr: float, momentum: float, steps: ArrayLike) -> Array:
         """Where full-batch descent from rest will be after each of these numbers of steps.

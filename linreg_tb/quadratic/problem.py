@@ -1,6 +1,7 @@
 """A data set, split and measured, with the settings to train on it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,34 +10,19 @@ import numpy as np
 from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.settings import Settings
-from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.training import Rows, Training, fingerprint, line_tags, named_line, small_values
 from linreg_tb.quadratic.moments import Moments
+from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.quadratic.tuning import tune
 
-SAMPLE_ROWS = 10_000
-SAMPLE_CELLS = 2_000_000
+GRADIENT_CELLS = 20_000
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """The training rows, or the test rows."""
-
-    X: Array
-    y: Array
-
+class Part(Rows):
     @cached_property
     def moments(self) -> Moments:
         return Moments.of(self.X, self.y)
-
-    @cached_property
-    def sample(self) -> "Part":
-        return self.at_most(min(SAMPLE_ROWS, SAMPLE_CELLS // self.X.shape[1]))
-
-    def at_most(self, rows: int) -> "Part":
-        if len(self.y) <= rows:
-            return self
-        chosen = np.sort(np.random.default_rng(0).choice(len(self.y), rows, replace=False))
-        return Part(self.X[chosen], self.y[chosen])
 
 
 def split(data: Dataset, test_fraction: float, seed: int) -> tuple[Part, Part | None]:
@@ -56,12 +42,12 @@ def split(data: Dataset, test_fraction: float, seed: int) -> tuple[Part, Part | 
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Training):
     data: Dataset
     train: Part
     test: Part | None
     settings: Settings
-    bowl: Bowl
+    bowl: TableBowl
 
     @classmethod
     def of(cls, data: Dataset, given: dict[str, Any], parts: tuple[Part, Part | None] | None = None) -> Self:
@@ -91,9 +77,65 @@ class Problem:
         start[-1] *= self.settings.intercept
         return start
 
-    @np.errstate(all="ignore")
-    def test_loss(self, seen: Array) -> Array:
-        """The same kind of loss as in training, with no penalty."""
-        assert self.test
+    @property
+    def landscape(self) -> TableBowl:
+        return self.bowl
+
+    def line(self, path: Array) -> Array:
+        return self.bowl.scaling.to_units(path)
+
+    def scalars(self, path: Array) -> dict[str, Array]:
+        return dict(zip(line_tags(self.data.encoding.names), self.line(path).T, strict=True))
+
+    def curves(self, trace: Trace) -> dict[str, Array]:
+        """The test loss is of the same kind as in training, with no penalty."""
+        if not self.test:
+            return {}
         weight = len(self.test.y) if self.settings.loss == "sse" else 1
-        return weight * self.test.moments.mse(self.bowl.scaling.to_units(seen))
+        return {"loss_test": weight * self.test.moments.mse(self.line(trace.parameters))}
+
+    def distributions(self, theta: Array) -> dict[str, Array]:
+        Z, trained = self._scaled_sample, slice(None if self.settings.intercept else -1)
+        residuals, some = Z @ theta - self.train.sample.y, slice(None, None, 1 + Z.size // GRADIENT_CELLS)
+        return {
+            "residuals": residuals,
+            "weights": self.line(theta)[trained],
+            "gradients": 2 * residuals[some, None] * Z[some, trained],
+        }
+
+    def arrays(self) -> dict[str, Array]:
+        moments, scaling = self.train.moments, self.bowl.scaling
+        return dict(mean=moments.mean, factor=moments.factor, centre=scaling.centre, matrix=scaling.matrix)
+
+    def results(self, theta: Array, verdict: str) -> dict[str, Any]:
+        data, bowl, moments, reached = self.data, self.bowl, self.train.moments, self.line(theta)
+        exact = bowl.exact.optimum if verdict == "diverged" else bowl.exact.nearest(reached)
+        names = data.encoding.names
+        return dict(
+            data=data.name,
+            target=data.encoding.target.name,
+            rows=self.rows,
+            test_rows=len(data.y) - self.rows,
+            dropped_rows=data.dropped_rows,
+            loss_name=self.settings.loss.upper() + (" + penalty" if self.settings.l2 else ""),
+            parameters=small_values(bowl.layout.split(reached)),
+            **named_line(names, reached),
+            **_scores(moments, reached),
+            test=_scores(self.test.moments, reached) if self.test else {},
+            condition_number=bowl.condition_number,
+            exact={**named_line(names, exact), "mse": float(moments.mse(exact)), "loss": bowl.least_loss},
+            truth=named_line(names, data.truth) if data.truth else {},
+            notes=list(data.notes),
+            fingerprint=fingerprint(moments.mean, moments.factor),
+            encoding=asdict(data.encoding),
+        )
+
+    @cached_property
+    def _scaled_sample(self) -> Array:
+        X = self.train.sample.X
+        return np.column_stack([self.bowl.scaling.apply(X), np.ones(len(X))])
+
+
+def _scores(moments: Moments, line: Array) -> dict[str, Any]:
+    mse = float(moments.mse(line))
+    return {"mse": mse, "rmse": math.sqrt(mse), "r2": moments.r2(line)}

@@ -10,8 +10,8 @@ from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.limits import MAX_STEPS
 from linreg_tb.core.settings import USES_MOMENTUM, Settings
-from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.moments import Moments
+from linreg_tb.quadratic.table_bowl import TableBowl
 
 # Plain descent needs about 20·κ steps for a condition number κ, and momentum about 20·√κ.
 PLAIN_UP_TO = 30
@@ -20,7 +20,7 @@ MOST_COMPILED_STEPS = 1_000_000
 MOST_PYTHON_STEPS = 30_000
 
 
-def tune(given: dict[str, Any], moments: Moments, X: Array) -> tuple[Settings, Bowl]:
+def tune(given: dict[str, Any], moments: Moments, X: Array) -> tuple[Settings, TableBowl]:
     """Whatever is in `given` is obeyed. `X` is the training rows."""
     settings = Settings(**{"scale": "auto", **given}, stop_at_optimum="epochs" not in given)
     if (settings.batch_size or 0) >= moments.rows:
@@ -57,27 +57,27 @@ def batch_share(settings: Settings, rows: int) -> float:
     return 1 / settings.batches_per_epoch(rows) if settings.loss == "sse" else 1.0
 
 
-def stable_rate(bowl: Bowl, settings: Settings) -> float:
+def stable_rate(bowl: TableBowl, settings: Settings) -> float:
     """The stability limit, in terms of the rate that these settings take."""
     return bowl.lr_limit(settings.momentum) / batch_share(settings, bowl.moments.rows)
 
 
-def _with_scale(settings: Settings, moments: Moments) -> tuple[Settings, Bowl]:
+def _with_scale(settings: Settings, moments: Moments) -> tuple[Settings, TableBowl]:
     if settings.scale != "auto":
-        return settings, Bowl(moments, settings)
+        return settings, TableBowl(moments, settings)
     standard, bowl = _with_scale(replace(settings, scale="standard"), moments)
     if bowl.condition_number <= STANDARD_UP_TO:
         return standard, bowl
     return _with_scale(replace(settings, scale="whiten"), moments)
 
 
-def _best_momentum(bowl: Bowl) -> float:
+def _best_momentum(bowl: TableBowl) -> float:
     """Just enough to damp the flattest direction critically, at the rate that `_good_rate` will choose."""
     friction = 2 * math.sqrt(2 * bowl.flattest / bowl.steepest)
     return round(1 - rounded(max(friction / (1 + friction), 1e-9)), 12)
 
 
-def _good_rate(settings: Settings, bowl: Bowl, X: Array) -> float:
+def _good_rate(settings: Settings, bowl: TableBowl, X: Array) -> float:
     if settings.adaptive:
         # These move each parameter by about the rate in a step, whatever the gradient's size.
         longest_way = (bowl.moments.rms[-1] or 1.0) / math.sqrt(bowl.steepest / bowl.weight)
@@ -98,7 +98,7 @@ def _good_rate(settings: Settings, bowl: Bowl, X: Array) -> float:
     return rate / batch_share(settings, bowl.moments.rows)
 
 
-def _enough_steps(settings: Settings, bowl: Bowl) -> float:
+def _enough_steps(settings: Settings, bowl: TableBowl) -> float:
     if settings.adaptive:
         return 10_000
     rate, beta = settings.lr * batch_share(settings, bowl.moments.rows), settings.momentum

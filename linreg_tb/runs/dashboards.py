@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from linreg_tb.core.trace import Trace
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.trace import Steps, Trace
+from linreg_tb.core.training import Training, line_tags
 from linreg_tb.core.wording import number
-from linreg_tb.quadratic.problem import Problem
+from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.runs import protos
-from linreg_tb.runs.snapshot import parameter_tags
 from linreg_tb.runs.summary import Summary
 
 Events = Iterator[tuple[int, Any]]
 HEADROOM = 10  # times the first loss: a curve that goes higher flattens every other run's
 HISTOGRAMS = 50
-GRADIENT_CELLS = 20_000
 
 
 def chartable(trace: Trace) -> int:
@@ -24,68 +24,67 @@ def chartable(trace: Trace) -> int:
     return int(np.flatnonzero(trace.loss <= HEADROOM * trace.loss[0]).max(initial=-1)) + 1
 
 
-def curves(problem: Problem, trace: Trace, points: slice) -> Events:
-    bowl, seen = problem.bowl, trace.seen[points]
-    columns = {
-        "loss": trace.loss[points],
-        **({"loss_test": problem.test_loss(seen)} if problem.test else {}),
-        **dict(zip(parameter_tags(problem.data.encoding.names), bowl.scaling.to_units(seen).T, strict=True)),
-        "gradient_norm": np.linalg.norm(bowl.gradient(seen), axis=1),
-        "distance_to_optimum": np.linalg.norm(bowl.offset(seen), axis=1),
-    }
-    return protos.scalars(trace.steps[points].tolist(), columns)
+def curves(training: Training, trace: Trace, more: dict[str, Array]) -> Events:
+    landscape, path = training.landscape, trace.parameters
+    columns = {"loss": trace.loss, **more, **training.scalars(path)}
+    if isinstance(landscape, Bowl):
+        columns["gradient_norm"] = np.linalg.norm(landscape.gradient(path), axis=1)
+        columns["distance_to_optimum"] = np.linalg.norm(landscape.offset(path), axis=1)
+    return with_gaps(trace.steps, columns)
 
 
-def histograms(problem: Problem, trace: Trace, points: int) -> Events:
-    sample, scaling = problem.train.sample, problem.bowl.scaling
-    Z = np.column_stack([scaling.apply(sample.X), np.ones(len(sample.y))])
-    trained = slice(None if problem.settings.intercept else -1)
-    some = slice(None, None, 1 + Z.size // GRADIENT_CELLS)
-    positions = np.unique(np.linspace(0, points - 1, min(points, HISTOGRAMS)).round().astype(int))
-    for position, residuals in zip(positions, trace.seen[positions] @ Z.T - sample.y, strict=True):
-        samples = {
-            "residuals": residuals,
-            "weights": scaling.to_units(trace.seen[position])[trained],
-            "gradients": 2 * residuals[some, None] * Z[some, trained],
-        }
-        yield int(trace.steps[position]), protos.histograms(samples)
+def with_gaps(steps: Steps, columns: dict[str, Array]) -> Events:
+    whole = {tag: values for tag, values in columns.items() if not np.isnan(values).any()}
+    if whole:
+        yield from protos.scalars(steps.tolist(), whole)
+    for tag in columns.keys() - whole.keys():  # such as a validation loss, which is known once an epoch
+        known = ~np.isnan(columns[tag])
+        yield from protos.scalars(steps[known].tolist(), {tag: columns[tag][known]})
 
 
-def conclusions(problem: Problem, summary: Summary, first_step: int, last_step: int) -> Events:
-    tags = parameter_tags(problem.data.encoding.names)
-    optimum = [*summary.exact["w"].values(), summary.exact["b"]]
-    ends = sorted({first_step, last_step})  # two points make a level line
-    yield from protos.scalars(
-        ends, {f"optimum/{tag}": [value] * len(ends) for tag, value in zip(tags, optimum, strict=True)}
-    )
-    yield (
-        0,
-        protos.chart_layout(
-            "Each parameter against its optimum", {tag: [tag, f"optimum/{tag}"] for tag in tags}
-        ),
-    )
-    if summary.verdict != "diverged":
-        yield from protos.scalars([summary.steps], {"final/mse": [summary.mse], "final/r2": [summary.r2]})
+def histograms(training: Training, trace: Trace) -> Events:
+    for position in np.unique(
+        np.linspace(0, len(trace) - 1, min(len(trace), HISTOGRAMS)).round().astype(int)
+    ):
+        samples = training.distributions(trace.parameters[position])
+        finite = {tag: sample for tag, sample in samples.items() if np.isfinite(sample).all()}
+        yield int(trace.steps[position]), protos.histograms(finite)
+
+
+def conclusions(training: Training, summary: Summary, charted: Trace) -> Events:
+    if (best := training.landscape.optimum) is not None and len(charted):
+        optimum = {tag: values[0] for tag, values in training.scalars(best[None]).items()}
+        if list(optimum) == line_tags(summary.w) and "w" in summary.exact:  # of many optima, the nearest
+            optimum = dict(zip(optimum, [*summary.exact["w"].values(), summary.exact["b"]], strict=True))
+        ends = sorted(set(charted.steps[[0, -1]].tolist()))  # two points make a level line
+        if optimum:
+            yield from protos.scalars(
+                ends, {f"optimum/{tag}": [at] * len(ends) for tag, at in optimum.items()}
+            )
+            charts = {tag: [tag, f"optimum/{tag}"] for tag in optimum}
+            yield 0, protos.chart_layout("Each parameter against its optimum", charts)
+    scores = {f"final/{name}": [getattr(summary, name)] for name in ("mse", "r2", "accuracy")}
+    scores = {tag: score for tag, score in scores.items() if np.isfinite(score)}
+    if summary.verdict != "diverged" and scores:
+        yield from protos.scalars([summary.steps], scores)
 
     shown = ("variant", "lr", "optimizer", "momentum", "loss", "l2", "scale", "seed")
     row = {key: summary.settings[key] for key in shown} | {"data": summary.data, "verdict": summary.verdict}
-    row |= {"batch_size": problem.settings.batch_size or problem.rows, "steps": summary.steps}
+    row |= {"batch_size": training.settings.batch_size or summary.rows, "steps": summary.steps}
     yield 0, protos.settings_row(summary.run, row)
     yield summary.steps, protos.strings("diagnosis", "text", _markdown(summary).encode())
 
 
 def _markdown(summary: Summary) -> str:
-    exact = summary.exact
-    rows = [(name, value, exact["w"][name]) for name, value in summary.w.items()]
-    rows += [("b", summary.b, exact["b"]), ("MSE", summary.mse, exact["mse"])]
-    paragraphs = [
-        f"### {_text(summary.headline)}",
-        *(f"**{_text(finding)}**" for finding in summary.findings),
-        f"| {_text(summary.target)} | learned | exact |\n|---|---|---|\n"
-        + "\n".join(f"| {_text(name)} | {number(got, 6)} | {number(best, 6)} |" for name, got, best in rows),
-        *map(_text, [*summary.facts, *summary.notes]),
-    ]
-    return "\n\n".join(paragraphs)
+    paragraphs = [f"### {_text(summary.headline)}", *(f"**{_text(each)}**" for each in summary.findings)]
+    if "w" in (exact := summary.exact):
+        rows = [(name, value, exact["w"][name]) for name, value in summary.w.items()]
+        rows += [("b", summary.b, exact["b"]), ("MSE", summary.mse, exact["mse"])]
+        lines = [f"| {_text(name)} | {number(got, 6)} | {number(best, 6)} |" for name, got, best in rows]
+        paragraphs.append(
+            "\n".join([f"| {_text(summary.target)} | learned | exact |", "|---|---|---|", *lines])
+        )
+    return "\n\n".join([*paragraphs, *map(_text, [*summary.facts, *summary.notes])])
 
 
 def _text(plain: str) -> str:

@@ -4,7 +4,6 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -13,21 +12,21 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.landscape import Layout
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
+from linreg_tb.core.training import line_tags
 from linreg_tb.graphs.diagram import Diagram, Numbers
 from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.moments import Moments
-from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.runs.summary import Summary
 
-# Each tag holds one blob. A run that is still training writes them again and again: the last one counts.
+# Each tag holds one blob. Of several, the last one counts.
 PLUGIN = "linreg"
 SUMMARY_TAG = "linreg/summary"  # the text of run.json: small, for lists of runs
 SNAPSHOT_TAG = "linreg/snapshot"
-SHOWN_ROWS = 1_500
-SHOWN_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +36,9 @@ class Snapshot:
     numbers: dict[int, Numbers] = field(default_factory=dict)  # on the graph's wires, by step
     graph_note: str = ""  # which rows those numbers are for
     arrays: dict[str, Array] = field(default_factory=dict)  # none in a run that holds only a graph
+    layout: Layout = field(default_factory=lambda: Layout({}))
+    tags: list[str] = field(default_factory=list)  # of the parameters that have a curve
+    source: dict[str, str] | None = None  # a watched script's `name` and `text`
 
     @cached_property
     def settings(self) -> Settings:
@@ -46,7 +48,8 @@ class Snapshot:
     def trace(self) -> Trace:
         if not self.arrays:
             raise InputError(f"Run {self.summary.run!r} holds only a graph.")
-        return Trace(self.arrays["steps"].astype(np.int64), self.arrays["seen"], self.arrays["loss"])
+        steps = self.arrays["steps"].astype(np.int64)
+        return Trace(steps, self.arrays.get("seen", np.empty((len(steps), 0))), self.arrays["loss"])
 
     @property
     def loss_test(self) -> Array | None:
@@ -62,22 +65,32 @@ class Snapshot:
         return self.arrays.get("sample_test")
 
     @cached_property
-    def bowl(self) -> Bowl:
-        moments = Moments(self.summary.rows, self.arrays["mean"], self.arrays["factor"])
-        return Bowl(moments, self.settings, Scaling(self.arrays["centre"], self.arrays["matrix"]))
+    def bowl(self) -> Bowl | None:
+        """The exact landscape, where the loss is quadratic. That of a table's own run is a `TableBowl`."""
+        arrays = self.arrays
+        if "factor" in arrays:
+            moments = Moments(self.summary.rows, arrays["mean"], arrays["factor"])
+            return TableBowl(moments, self.settings, Scaling(arrays["centre"], arrays["matrix"]))
+        if "design" in arrays:
+            return Bowl(self.layout, arrays["design"], arrays["target"], float(arrays["floor"]))
+        return None
+
+    @property
+    def line(self) -> Array | None:
+        """(w…, b) in the data's units at each logged step, where the model is linear in its features."""
+        if "line" in self.arrays or not isinstance(self.bowl, TableBowl):
+            return self.arrays.get("line")
+        with np.errstate(all="ignore"):
+            return self.bowl.scaling.to_units(self.trace.parameters)
 
     @property
     def history(self) -> dict[str, Array]:
-        trace, names = self.trace, parameter_tags(self.summary.w)
-        with np.errstate(all="ignore"):
-            parameters = self.bowl.scaling.to_units(trace.seen)
-        test = {} if self.loss_test is None else {"loss_test": self.loss_test}
-        return {
-            "step": self.arrays["steps"],
-            "loss": trace.loss,
-            **test,
-            **dict(zip(names, parameters.T, strict=True)),
+        curves: dict[str, Array] = {
+            name: self.arrays[name] for name in ("loss_test", "lr") if name in self.arrays
         }
+        loss, scalars = self.trace.loss, self.arrays.get("scalars", self.line)
+        named = {} if scalars is None else dict(zip(self.tags, scalars.T, strict=True))
+        return {"step": self.arrays["steps"], "loss": loss, **curves, **named}
 
     def to_bytes(self) -> bytes:
         diagram = self.diagram and self.diagram.to_json()
@@ -85,6 +98,8 @@ class Snapshot:
             archive.writestr("run.json", self.summary.to_json())
             graph = {"diagram": diagram, "numbers": self.numbers, "note": self.graph_note}
             archive.writestr("graph.json", json.dumps(graph))
+            model = {"shapes": self.layout.shapes, "tags": self.tags, "source": self.source}
+            archive.writestr("model.json", json.dumps(model))
             for name, array in self.arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, array)
@@ -98,30 +113,17 @@ class Snapshot:
             graph = json.loads(members.pop("graph.json"))
             numbers = {int(step): each for step, each in graph["numbers"].items()}
             diagram = graph["diagram"] and Diagram.from_json(graph["diagram"])
-            return cls(summary, diagram, numbers, graph["note"], members)
+            model = json.loads(members.pop("model.json")) if "model.json" in members else _a_line(summary)
+            layout = Layout({name: tuple(shape) for name, shape in model["shapes"].items()})
+            return cls(
+                summary, diagram, numbers, graph["note"], members, layout, model["tags"], model["source"]
+            )
         except InputError:
             raise
         except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError("This run's event file is damaged.") from error
 
 
-def parameter_tags(features: Iterable[str]) -> list[str]:
-    return [*(f"w/{name}" for name in features), "b"]
-
-
-def arrays_of(problem: Problem, trace: Trace) -> dict[str, Array]:
-    moments, scaling = problem.train.moments, problem.bowl.scaling
-    arrays: dict[str, Any] = {"steps": trace.steps, "seen": trace.seen, "loss": trace.loss}
-    arrays |= {
-        "mean": moments.mean,
-        "factor": moments.factor,
-        "centre": scaling.centre,
-        "matrix": scaling.matrix,
-    }
-    for name, part in (("sample", problem.train), ("sample_test", problem.test)):
-        if part:
-            shown = part.at_most(min(SHOWN_ROWS, SHOWN_CELLS // part.X.shape[1]))
-            arrays[name] = np.column_stack([shown.X, shown.y])
-    if problem.test:
-        arrays["loss_test"] = problem.test_loss(trace.seen)
-    return arrays
+def _a_line(summary: Summary) -> dict[str, Any]:
+    """The only model of format 1, which therefore did not describe it."""
+    return {"shapes": {"w": [len(summary.w)], "b": []}, "tags": line_tags(summary.w), "source": None}

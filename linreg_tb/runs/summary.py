@@ -1,27 +1,34 @@
 """What `run.json` holds: a run's settings, results and verdict."""
 
-import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
 
-from linreg_tb.core.dataset import Array, Encoding
+from linreg_tb.core.dataset import Encoding
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.finding import Finding, Level
 from linreg_tb.core.settings import Settings
-from linreg_tb.core.trace import Trace
+from linreg_tb.core.training import small_values
 from linreg_tb.core.wording import number
-from linreg_tb.diagnosis.descent import Diagnosis
-from linreg_tb.quadratic.moments import Moments
-from linreg_tb.quadratic.problem import Problem
 
-FORMAT = 1
+FORMAT = 2
+_NEW_IN_FORMAT_2 = ("loss", "loss_name", "parameters", "accuracy", "confusion", "stderr", "diagnosis")
 KIT = "linreg_tb"
+# Each score's label, and its digits.
+_SCORES = {
+    "loss": ("loss", 4),
+    "mse": ("MSE", 4),
+    "rmse": ("RMSE", 4),
+    "r2": ("R²", 6),
+    "accuracy": ("accuracy", 3),
+}
 VERDICTS = {
     "converged": "Converged",
     "stopped_early": "Stopped early",
+    "settled": "Settled",
     "noise_floor": "At the noise floor",
     "diverged": "Diverged",
     "interrupted": "Interrupted",
@@ -42,12 +49,18 @@ class Summary:
     rows: int = 0  # that it trained on
     test_rows: int = 0
     dropped_rows: int = 0
+    loss: float = math.nan  # the one that was descended, over the training rows
+    loss_name: str = ""  # empty if it has none that the kit knows
+    parameters: dict[str, Any] = field(default_factory=dict)  # by name; None for the values of a large one
     w: dict[str, float] = field(default_factory=dict)
     b: float = math.nan
     mse: float = math.nan
     rmse: float = math.nan
     r2: float = math.nan
-    test: dict[str, float] = field(default_factory=dict)  # mse, rmse and r2 on the test rows
+    accuracy: float = math.nan  # for classes
+    confusion: list[list[int]] = field(default_factory=list)  # rows by true class, then by predicted class
+    test: dict[str, Any] = field(default_factory=dict)  # the same scores on the test rows
+    stderr: dict[str, Any] = field(default_factory=dict)  # of w and b
     steps: int = 0
     lr: float = math.nan
     lr_limit: float = math.nan
@@ -56,6 +69,7 @@ class Summary:
     steps_left: int | None = None
     exact: dict[str, Any] = field(default_factory=dict)  # w, b and mse
     truth: dict[str, Any] = field(default_factory=dict)  # w and b
+    diagnosis: list[dict[str, Any]] = field(default_factory=list)  # each a `Finding`, the root cause first
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -72,24 +86,40 @@ class Summary:
     @property
     def facts(self) -> list[str]:
         """The scores and the settings, in a few sentences."""
-        if not self.w:
+        if not self.settings:
             return []
-        settings, scores = self.settings, {"mse": self.mse, "rmse": self.rmse, "r2": self.r2}
+        scores = {name: getattr(self, name) for name in _SCORES}
         parts = [("Train", self.rows, scores), ("Test", self.test_rows, self.test)]
-        batch = f"batches of {settings['batch_size']:,}" if settings["batch_size"] else "full batch"
-        momentum = f" {settings['momentum']:g}" * (settings["optimizer"] == "momentum")
-        method = f"{settings['optimizer']}{momentum}, {batch}, " * (settings["optimizer"] != "unknown")
-        limit = f" (stable below {number(self.lr_limit)})" * math.isfinite(self.lr_limit)
-        return [
-            *(
-                f"{part}, {rows:,} rows: MSE {number(of['mse'], 4)}, "
-                f"RMSE {number(of['rmse'], 4)}, R² {number(of['r2'], 6)}."
-                for part, rows, of in parts
-                if rows
-            ),
-            f"Rate {number(self.lr)}{limit}, {method}"
-            f"scale {settings['scale']}, condition number {number(self.condition_number)}.",
+        facts = [
+            f"{part}, {rows:,} rows: {said}." for part, rows, of in parts if rows and (said := self._said(of))
         ]
+        return [*facts, f"{method[0].upper()}{method[1:]}."] if (method := self._method()) else facts
+
+    def _said(self, scores: dict[str, Any]) -> str:
+        known = {
+            name: _float(scores.get(name)) for name in _SCORES if name != "loss" or self.loss_name != "MSE"
+        }
+        labels = {"loss": f"loss ({self.loss_name})" if self.loss_name else "loss"}
+        return ", ".join(
+            f"{labels.get(name, _SCORES[name][0])} {number(value, _SCORES[name][1])}"
+            for name, value in known.items()
+            if not math.isnan(value)
+        )
+
+    def _method(self) -> str:
+        """Only what is known: of somebody's own loop, that may be little."""
+        settings, parts = self.settings, []
+        if math.isfinite(self.lr):
+            limit = f" (stable below {number(self.lr_limit)})" if math.isfinite(self.lr_limit) else ""
+            parts.append(f"rate {number(self.lr)}{limit}")
+        if (optimizer := settings["optimizer"]) != "unknown":
+            parts.append(f"momentum {settings['momentum']:g}" if optimizer == "momentum" else optimizer)
+            parts.append(f"batches of {settings['batch_size']:,}" if settings["batch_size"] else "full batch")
+        if self.variant != "watched":
+            parts.append(f"scale {settings['scale']}")
+        if math.isfinite(self.condition_number):
+            parts.append(f"condition number {number(self.condition_number)}")
+        return ", ".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
         """Fit for JSON: a number that is not finite is None."""
@@ -110,7 +140,11 @@ class Summary:
                     f"Run {stored.get('run')!r} has format version {version}, and this release reads "
                     f"up to {FORMAT}. Upgrade linreg_tb."
                 )
+            if version == 1:
+                stored = _from_format_1(stored)
             for each in fields(Summary):
+                if version == 1 and each.name not in stored and each.name in _NEW_IN_FORMAT_2:
+                    continue
                 if each.type is float:
                     stored[each.name] = _float(stored[each.name])
                 elif isinstance(each.type, type) and not isinstance(stored[each.name], each.type):
@@ -125,44 +159,22 @@ class Summary:
             raise ValueError(f"a field is missing or wrong ({error})") from error
 
 
-@np.errstate(all="ignore")
-def summarise(blank: Summary, problem: Problem, trace: Trace, diagnosis: Diagnosis) -> Summary:
-    data, bowl, moments = problem.data, problem.bowl, problem.train.moments
-    reached = bowl.scaling.to_units(trace.seen[-1])
-    exact = bowl.exact.optimum if diagnosis.verdict == "diverged" else bowl.exact.nearest(reached)
-
-    def named(parameters: Any) -> dict[str, Any]:
-        *w, b = map(float, parameters)
-        return {"w": dict(zip(data.encoding.names, w, strict=True)), "b": b}
-
-    return Summary(
-        run=blank.run,
-        created=blank.created,
-        variant=blank.variant,
-        model_summary=blank.model_summary,
-        verdict=diagnosis.verdict,
-        data=data.name,
-        target=data.encoding.target.name,
-        rows=problem.rows,
-        test_rows=len(data.y) - problem.rows,
-        dropped_rows=data.dropped_rows,
-        **named(reached),
-        **_scores(moments, reached),
-        test=_scores(problem.test.moments, reached) if problem.test else {},
-        steps=int(trace.steps[-1]),
-        lr=problem.settings.lr,
-        lr_limit=diagnosis.lr_limit or math.nan,
-        condition_number=bowl.condition_number,
-        gap=diagnosis.gap,
-        steps_left=diagnosis.steps_left,
-        exact={**named(exact), "mse": float(moments.mse(exact))},
-        truth=named(data.truth) if data.truth else {},
-        findings=list(diagnosis.findings),
-        notes=list(data.notes),
-        settings=asdict(problem.settings),
-        fingerprint=hashlib.sha256(np.append(moments.mean, moments.factor).tobytes()).hexdigest()[:16],
-        encoding=asdict(data.encoding),
-    )
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knew only squared error, and kept each finding as one sentence."""
+    if not stored["w"]:
+        return stored
+    settings, w = stored["settings"], [_float(each) for each in stored["w"].values()]
+    error = _float(stored["mse"]) * (stored["rows"] if settings["loss"] == "sse" else 1)
+    level: Level = "fault" if stored["verdict"] == "diverged" else "remark"
+    return stored | {
+        "loss": error + settings["l2"] * sum(each * each for each in w),
+        "loss_name": settings["loss"].upper() + (" + penalty" if settings["l2"] else ""),
+        "parameters": small_values({"w": np.array(w), "b": np.array(_float(stored["b"]))}),
+        "diagnosis": [
+            Finding("other", level, *sentence.rsplit("; try ", 1)).to_dict()
+            for sentence in stored["findings"]
+        ],
+    }
 
 
 def finite(value: Any) -> Any:
@@ -172,11 +184,6 @@ def finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [finite(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _scores(moments: Moments, parameters: Array) -> dict[str, Any]:
-    mse = float(moments.mse(parameters))
-    return {"mse": mse, "rmse": math.sqrt(mse), "r2": moments.r2(parameters)}
 
 
 def _float(value: Any) -> float:

@@ -10,17 +10,21 @@ from linreg_tb.graphs.evaluate import Evaluator
 from linreg_tb.graphs.simplify import Legible, simplify
 from linreg_tb.train.task import Task
 
-_graphs: dict[int, "StepGraph"] = {}
+_graphs: dict[int, tuple[Legible, Evaluator]] = {}
 
 
-class StepGraph:
-    def __init__(self, traced: Traced) -> None:
-        self.legible: Legible = simplify(traced)
-        self._evaluate = Evaluator(self.legible)
+class TaskGraph:
+    def __init__(self, traced: Traced, task: Task) -> None:
+        if id(traced) not in _graphs:  # the runs of a sweep share one program, so it is simplified once
+            legible = simplify(traced)
+            _graphs[id(traced)] = legible, Evaluator(legible)
+            weakref.finalize(traced, _graphs.pop, id(traced))
+        self.legible, self._evaluate = _graphs[id(traced)]
+        self._task, self.note = task, task.note
 
-    def numbers(self, task: Task, trace: Trace) -> dict[int, Numbers]:
+    def numbers(self, trace: Trace) -> dict[int, Numbers]:
         """The graph is evaluated at each step's parameters, on the batch that it really used."""
-        positions = trace.spread(FRAMES).tolist()
+        task, positions = self._task, trace.spread(FRAMES).tolist()
         steps = trace.steps[positions].tolist()
         numbers = {}
         for position, step, rows in zip(positions, steps, task.batches.at(steps), strict=True):
@@ -37,13 +41,5 @@ class StepGraph:
         return numbers
 
 
-def step_graph(traced: Traced) -> StepGraph:
-    """The runs of a sweep share one program, so its graph is simplified once."""
-    if id(traced) not in _graphs:
-        _graphs[id(traced)] = StepGraph(traced)
-        weakref.finalize(traced, _graphs.pop, id(traced))
-    return _graphs[id(traced)]
-
-
 def _parameters(trace: Trace, position: int) -> dict[str, Any]:
-    return {"w": trace.seen[position, :-1], "b": trace.seen[position, -1]}
+    return {"w": trace.parameters[position, :-1], "b": trace.parameters[position, -1]}

@@ -7,13 +7,20 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import Trace, kept_steps
+from linreg_tb.core.training import line_tags
 from linreg_tb.quadratic.outlook import steps_to_converge
 from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.quadratic.tuning import batch_share, stable_rate
-from linreg_tb.runs.snapshot import Snapshot, parameter_tags
+from linreg_tb.runs.snapshot import Snapshot
 
 OVERLAID_POINTS = 16_000  # shared among the runs: a few keep every point, and a large sweep is thinned
 SHORTEST_FORECAST = 100  # steps, as a run that diverged at once leaves none to go by
+
+
+def table_bowl(snapshot: Snapshot) -> TableBowl:
+    assert isinstance(snapshot.bowl, TableBowl)
+    return snapshot.bowl
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +45,15 @@ class Axes:
 
     @property
     def pair(self) -> list[int]:
-        return [parameter_tags(self.snapshot.summary.w).index(tag) for tag in self.tags]
+        return [line_tags(self.snapshot.summary.w).index(tag) for tag in self.tags]
 
     def path(self, steps: Any, seen: Array) -> dict[str, Any]:
-        bowl = self.snapshot.bowl
+        bowl = table_bowl(self.snapshot)
         x, y = (seen if self.scaled else bowl.scaling.to_units(seen))[:, self.pair].T
         return {"steps": steps, "x": x, "y": y, "loss": bowl.loss(seen)}
 
     def moved(self, seen: Array, to: list[float]) -> Array:
-        scaling = self.snapshot.bowl.scaling
+        scaling = table_bowl(self.snapshot).scaling
         point = seen.copy() if self.scaled else scaling.to_units(seen)
         point[self.pair] = to
         return point if self.scaled else scaling.to_seen(point)
@@ -55,11 +62,11 @@ class Axes:
 @np.errstate(all="ignore")
 def overlays(axes: Axes, tracks: dict[str, Track]) -> list[dict[str, Any]]:
     """Each in this run's coordinates and measured by this run's loss, whatever its own were."""
-    own, paths = axes.snapshot.bowl.scaling, []
+    own, paths = table_bowl(axes.snapshot).scaling, []
     from_units = np.linalg.pinv(own.to_units(np.eye(len(own.centre) + 1)))
     for run, track in tracks.items():
         kept = track.trace.spread(OVERLAID_POINTS // len(tracks))
-        seen, scaling = track.trace.seen[kept], track.scaling
+        seen, scaling = track.trace.parameters[kept], track.scaling
         if not (np.array_equal(scaling.matrix, own.matrix) and np.array_equal(scaling.centre, own.centre)):
             seen = scaling.to_units(seen) @ from_units
         paths.append({"run": run, **axes.path(track.trace.steps[kept], seen)})
@@ -79,8 +86,8 @@ def forecast_defaults(snapshot: Snapshot) -> dict[str, Any]:
 def forecast(axes: Axes, lr: float, momentum: float, start: list[float]) -> dict[str, Any]:
     """Full-batch descent from the run's first point, or from `start` in the plane of the axes."""
     snapshot = axes.snapshot
-    bowl, trace, limit = snapshot.bowl, snapshot.trace, _limit(snapshot, momentum)
-    origin = axes.moved(trace.seen[0], start) if start else trace.seen[0]
+    bowl, trace, limit = table_bowl(snapshot), snapshot.trace, _limit(snapshot, momentum)
+    origin = axes.moved(trace.parameters[0], start) if start else trace.parameters[0]
     rate = lr * batch_share(snapshot.settings, snapshot.summary.rows)
     steps = kept_steps(forecast_defaults(snapshot)["lastStep"] - int(trace.steps[0]))
     if lr >= limit:
@@ -94,4 +101,4 @@ def forecast(axes: Axes, lr: float, momentum: float, start: list[float]) -> dict
 
 
 def _limit(snapshot: Snapshot, momentum: float) -> float:
-    return stable_rate(snapshot.bowl, replace(snapshot.settings, momentum=momentum))
+    return stable_rate(table_bowl(snapshot), replace(snapshot.settings, momentum=momentum))

@@ -8,12 +8,13 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array, Encoding
 from linreg_tb.core.trace import FRAMES, Steps
+from linreg_tb.core.training import line_tags
 from linreg_tb.core.wording import equation, number
-from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.moments import Moments
-from linreg_tb.runs.snapshot import Snapshot, parameter_tags
+from linreg_tb.quadratic.table_bowl import TableBowl
+from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import Summary
-from linreg_tb.views.paths import forecast_defaults
+from linreg_tb.views.paths import forecast_defaults, table_bowl
 
 SENT_WEIGHTS = 24  # whose paths go with the scene; the tab asks for any other when it is picked
 EQUATION_LETTERS = 170  # two lines
@@ -24,11 +25,11 @@ ROUNDING = 1e-26  # a loss this small, against that of predicting zero, is an ex
 def scene(snapshot: Snapshot, wanted: Sequence[str] = ()) -> dict[str, Any]:
     """`wanted` are the tags of parameters that must be among those sent."""
     if not snapshot.arrays:
-        return {**told(snapshot.summary), "graph": _graph(snapshot, [])}
+        return {**told(snapshot.summary), "graph": _graph(snapshot, []), "source": snapshot.source}
     trace = snapshot.trace
     numbered = np.flatnonzero(np.isin(trace.steps, list(snapshot.numbers)))
     frames = numbered if len(numbered) else trace.spread(FRAMES)
-    models = snapshot.bowl.scaling.to_units(trace.seen[frames])
+    models = table_bowl(snapshot).scaling.to_units(trace.parameters[frames])
     return {
         **told(snapshot.summary),
         "graph": _graph(snapshot, trace.steps[numbered].tolist()),
@@ -36,6 +37,7 @@ def scene(snapshot: Snapshot, wanted: Sequence[str] = ()) -> dict[str, Any]:
         "fit": _fit(snapshot, models),
         "surface": _surface(snapshot, frames, wanted),
         "curves": _curves(snapshot),
+        "source": snapshot.source,
         "whatIf": forecast_defaults(snapshot),
     }
 
@@ -43,7 +45,8 @@ def scene(snapshot: Snapshot, wanted: Sequence[str] = ()) -> dict[str, Any]:
 def told(summary: Summary) -> dict[str, Any]:
     """The words above the charts."""
     return {
-        key: getattr(summary, key) for key in ("run", "verdict", "headline", "findings", "facts", "notes")
+        key: getattr(summary, key)
+        for key in ("run", "verdict", "headline", "findings", "diagnosis", "facts", "notes")
     }
 
 
@@ -91,7 +94,7 @@ def _fit(snapshot: Snapshot, models: Array) -> dict[str, Any]:
 
 
 def _curves(snapshot: Snapshot) -> dict[str, Any]:
-    bowl, settings = snapshot.bowl, snapshot.settings
+    bowl, settings = table_bowl(snapshot), snapshot.settings
     least = bowl.least_loss if bowl.least_loss > ROUNDING * np.sum(bowl.target**2) else 0.0
     return {
         "name": f"loss ({settings.loss.upper()}{' + penalty' * bool(settings.l2)})",
@@ -104,8 +107,8 @@ def _curves(snapshot: Snapshot) -> dict[str, Any]:
 
 
 def _surface(snapshot: Snapshot, frames: Steps, wanted: Sequence[str]) -> dict[str, Any]:
-    bowl, seen, settings = snapshot.bowl, snapshot.trace.seen, snapshot.settings
-    tags, exact = parameter_tags(snapshot.summary.w), _vector(snapshot.summary.exact)
+    bowl, seen, settings = table_bowl(snapshot), snapshot.trace.parameters, snapshot.settings
+    tags, exact = line_tags(snapshot.summary.w), _vector(snapshot.summary.exact)
     optimum, downhill = bowl.scaling.to_seen(exact), -bowl.gradient(seen[frames])
     # The weights with most to learn come first, and the first two parameters are the default axes.
     to_learn = np.abs(seen[0] - optimum) * np.linalg.norm(bowl.design, axis=0)
@@ -142,10 +145,10 @@ def _surface(snapshot: Snapshot, frames: Steps, wanted: Sequence[str]) -> dict[s
 
 def _unscaled_design(snapshot: Snapshot, parameters: list[int]) -> Array:
     """Its columns for these parameters. A bowl of their features alone has them, at far less cost."""
-    whole, last = snapshot.bowl.moments, len(snapshot.summary.w)
+    whole, last = table_bowl(snapshot).moments, len(snapshot.summary.w)
     kept = sorted({*parameters, last})  # the last place is b's among parameters, and y's among columns
     part = Moments(whole.rows, whole.mean[kept], whole.factor[:, kept])
-    design: Array = Bowl(part, replace(snapshot.settings, scale="none")).design
+    design: Array = TableBowl(part, replace(snapshot.settings, scale="none")).design
     return design[:, : len(parameters)]
 
 

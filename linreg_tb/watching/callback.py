@@ -13,7 +13,7 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.core.settings import CHOICES, LoopOptions
 from linreg_tb.train.keras_parts import keras, weights_of
 from linreg_tb.views.results import Run
-from linreg_tb.watching.record import Recorder, record
+from linreg_tb.watching.record import Loop, record
 
 
 class Callback(keras.callbacks.Callback):  # type: ignore[misc]
@@ -32,7 +32,7 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc]
         self._X, self._y = X, y
         self._options: dict[str, Any] = {"logdir": logdir, "name": name, **options}
         self._open = ExitStack()
-        self._recorder: Recorder | None = None
+        self._recorder: Loop | None = None
         # Keras tells no callback when `fit` raises. The run is then closed at the next chance.
         self._abandon = partial(self._open.__exit__, GeneratorExit, GeneratorExit(), None)
         weakref.finalize(self, self._abandon)

@@ -19,19 +19,20 @@ from linreg_tb.diagnosis.mistakes import diagnose_loop
 from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.runs import store
-from linreg_tb.runs.tracker import Tracker
+from linreg_tb.runs.keeping import KeptSteps
+from linreg_tb.runs.recorder import Recorder
 from linreg_tb.tables.loading import load_dataset
-from linreg_tb.train.journal import Journal
+from linreg_tb.train.experiment import Reporter
 from linreg_tb.train.maths import loss_of
 from linreg_tb.train.task import Task
 from linreg_tb.views.results import Run
 
 
-class Recorder:
+class Loop:
     def __init__(self, data: Dataset, given: dict[str, Any], logdir: Path, stem: str) -> None:
         self.files = ExitStack()
         self.path: Path | None = None
-        self._journal: Journal | None = None
+        self._journal: Reporter | None = None
         self._data, self._given, self._logdir, self._stem = data, given, logdir, stem
         self._features = data.X.shape[1]
 
@@ -56,14 +57,16 @@ class Recorder:
         problem = Problem.of(
             self._data, {"optimizer": "sgd", "intercept": b is not None} | self._given | fixed
         )
-        tracker = Tracker(problem.bowl, np.append(*self._parameters(w, b)), MAX_STEPS, False, first_step=step)
+        kept = KeptSteps(np.append(*self._parameters(w, b)), MAX_STEPS, problem.bowl, first_step=step)
         # The loop's own ops and batches cannot be seen from here, so the graph is the loss that is logged.
         whole = replace(problem.settings, batch_size=None, epochs=MAX_STEPS)
         task = Task.of(replace(problem, settings=whole))
         task = replace(task, note=f"{task.note} (the model and its loss, not the loop's own ops)")
-        journal = Journal(problem, task, tracker, judge=partial(diagnose_loop, told_lr="lr" in self._given))
+        journal = Reporter(
+            Recorder(kept, partial(diagnose_loop, problem, told_lr="lr" in self._given), "own-loop"), task
+        )
         with deferred_interrupt(), small_job():
-            self.path = self.files.enter_context(journal.open(self._logdir, self._stem))
+            self.path = self.files.enter_context(journal.recorder.open(self._logdir, self._stem))
             self.files.callback(setattr, self, "_journal", None)
             self._journal = journal
             journal.graph(_loss_graph(task))
@@ -87,7 +90,7 @@ def record(
     logdir: str | Path = "logs",
     name: str | None = None,
     **options: Unpack[LoopOptions],
-) -> Iterator[Recorder]:
+) -> Iterator[Loop]:
     """Log a loop that trains ŷ = Xw + b. `start` is (w, b) before the first update, for step 0.
 
     `options` describe the loop to the diagnosis, and change nothing in it.
@@ -102,7 +105,7 @@ def record(
             f"{data.dropped_rows} row(s) of X and y hold NaN or infinity, which would make the loss NaN "
             "at any rate. Leave those rows out before the loop."
         )
-    recorder = Recorder(data, given, Path(logdir).expanduser().absolute(), name or "my-loop")
+    recorder = Loop(data, given, Path(logdir).expanduser().absolute(), name or "my-loop")
     with recorder.files:
         if start is not None:
             recorder.begin(*start)

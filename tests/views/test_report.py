@@ -16,7 +16,7 @@ def test_a_report_needs_nothing_but_itself(page, runs, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(f"{path.as_uri()}#linreg&step=2")
     frame = drawn(page, run.name)
-    assert_allclose(painted(frame, "surface", "model"), run.snapshot.trace.seen[2:3, :2], atol=0.05)
+    assert_allclose(painted(frame, "surface", "model"), run.snapshot.trace.parameters[2:3, :2], atol=0.05)
     page.keyboard.press("End")
     expect(frame.locator("#equation")).to_have_text(equation(run.target, run.w, run.b))
     assert "sample of the data's rows" in frame.inner_text("footer")

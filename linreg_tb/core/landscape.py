@@ -1,0 +1,65 @@
+"""A loss as a function of the parameters, wherever they may be."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How named parameters lie, one after another, in the flat vector θ."""
+
+    shapes: Mapping[str, tuple[int, ...]]
+
+    @property
+    def size(self) -> int:
+        return sum(map(math.prod, self.shapes.values()))
+
+    def join(self, parameters: Mapping[str, Any]) -> Array:
+        return np.concatenate([np.ravel(parameters[name]) for name in self.shapes], dtype=np.float64)
+
+    def split(self, theta: Array) -> dict[str, Array]:
+        """Of one θ, or of many, one a row."""
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()])
+        parts = np.split(theta, ends[:-1], axis=-1)
+        return {
+            name: part.reshape(theta.shape[:-1] + shape)
+            for (name, shape), part in zip(self.shapes.items(), parts, strict=True)
+        }
+
+    def tags(self, name: str) -> list[str]:
+        """A name for each of a parameter's numbers: `b`, or `W/0` and `W/1`."""
+        sizes = [size for size in self.shapes[name] if size != 1]
+        return [f"{name}/{','.join(map(str, index))}" if index else name for index in np.ndindex(*sizes)]
+
+
+class Landscape(ABC):
+    """`loss` and `gradient` take one θ, or many, one a row."""
+
+    layout: Layout
+
+    @abstractmethod
+    def loss(self, theta: Array) -> Array:
+        """Over all the training rows."""
+
+    @abstractmethod
+    def gradient(self, theta: Array) -> Array: ...
+
+    @abstractmethod
+    def curvature(self, theta: Array) -> Array:
+        """The Hessian. It has a row for each parameter, so it is for small models."""
+
+    @abstractmethod
+    def predict(self, theta: Array, X: Array) -> Array:
+        """(rows,) numbers, or probabilities of the second of two classes; else (rows, classes)."""
+
+    @property
+    def optimum(self) -> Array | None:
+        """A θ with the least loss, where that is known apart from the descent."""
+        return None

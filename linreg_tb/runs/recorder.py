@@ -1,0 +1,158 @@
+"""Log one run while it trains. The kit's trainers, watched scripts and `record` all report here."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.files import replacing
+from linreg_tb.core.finding import Diagnosis
+from linreg_tb.core.interrupts import deferred_interrupt
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.training import Training
+from linreg_tb.graphs.diagram import Numbers
+from linreg_tb.graphs.simplify import Legible
+from linreg_tb.runs import dashboards, store
+from linreg_tb.runs.drawings import drawings
+from linreg_tb.runs.keeping import KeptSteps
+from linreg_tb.runs.snapshot import Snapshot
+from linreg_tb.runs.summary import Summary
+from linreg_tb.runs.writer import EventWriter
+
+LIVE_SECONDS = 2.0
+STORED_PARAMETERS = 1_001  # a larger model's path is stored only as the views draw it
+
+# Takes the verdict, if that is known already. The path may correct what was assumed of the training.
+Judge = Callable[[Trace, str | None], tuple[Training, Diagnosis]]
+
+
+class StepGraph(Protocol):
+    """The graph of one training step."""
+
+    legible: Legible
+    note: str  # for a reader of the numbers: which rows they are for
+
+    def numbers(self, trace: Trace) -> dict[int, Numbers]: ...
+
+
+class Recorder:
+    """Steps are kept in memory and written in bulk: every few seconds, and at the end."""
+
+    def __init__(self, kept: KeptSteps, judge: Judge, variant: str) -> None:
+        self.kept, self._judge, self._variant = kept, judge, variant
+        self._graph: StepGraph | None = None
+        self._charted = -1  # the last step in TensorBoard's own charts
+        self._charted_curves: set[str] = set()
+        self._next_write = self._next_summary = 0.0
+
+    @contextmanager
+    def open(self, logdir: Path, stem: str, source: dict[str, str] | None = None) -> Iterator[Path]:
+        """However the block ends, the trace so far is diagnosed, and a whole run is left."""
+        with store.new_run(logdir, stem) as self.path, closing(EventWriter(self.path)) as self._events:
+            self._blank = Summary(run=self.path.name, created=time.time(), variant=self._variant)
+            self._source = source
+            self._announce(replace(self._blank, verdict="running"))
+            self._next_write = time.monotonic() + LIVE_SECONDS / 4
+            known: str | None = "interrupted"
+            try:
+                yield self.path
+                known = None
+            finally:
+                with deferred_interrupt():
+                    self._finish("diverged" if self.kept.blew_up else known)
+
+    def graph(self, graph: StepGraph, model_summary: str = "") -> None:
+        self._graph, self._blank = graph, replace(self._blank, model_summary=model_summary)
+        self._events.graphs(graph.legible.display, graph.legible.raw)
+
+    @property
+    def due(self) -> bool:
+        """Whether it is time to show how far the run has come."""
+        return time.monotonic() > self._next_write
+
+    @np.errstate(all="ignore")  # a run that diverges overflows, and is logged all the same
+    def write_live(self) -> None:
+        """The snapshot goes to a file that is replaced each time, so a long run's logs stay small."""
+        began = time.monotonic()
+        with deferred_interrupt():
+            if self.kept.landscape is None:
+                summary = replace(self._blank, verdict="running", steps=self.kept.count)
+            else:
+                trace = self.kept.trace()
+                training, diagnosis = self._judge(trace, "running")
+                summary = self._summary(training, trace, diagnosis)
+                for_good = self.kept.trace(with_latest=False)
+                self._chart(training, for_good[: dashboards.chartable(for_good)])
+                with replacing(self.path / store.LIVE) as draft:
+                    draft.write_bytes(self._snapshot(training, summary, trace, final=False).to_bytes())
+            store.save(self.path, summary)
+            if began > self._next_summary:  # these add up in the event file, so ever more rarely
+                self._events.summary(summary)
+                self._next_summary = began + time.time() - summary.created
+        self._next_write = time.monotonic() + max(LIVE_SECONDS, 10 * (time.monotonic() - began))
+
+    @np.errstate(all="ignore")
+    def _finish(self, known: str | None) -> None:
+        trace = self.kept.trace()
+        training, diagnosis = self._judge(trace, known)
+        summary = self._summary(training, trace, diagnosis)
+        charted = trace[: dashboards.chartable(trace)] if summary.verdict == "diverged" else trace
+        self._chart(training, charted)
+        self._events.write(dashboards.histograms(training, charted))
+        self._events.write(dashboards.conclusions(training, summary, charted))
+        numbers = self._graph.numbers(trace) if self._graph else {}
+        snapshot = self._snapshot(training, summary, trace, final=True)
+        self._events.snapshot(replace(snapshot, numbers=numbers))
+        self._announce(summary)
+        (self.path / store.LIVE).unlink(missing_ok=True)
+
+    def _chart(self, training: Training, trace: Trace) -> None:
+        old, new = trace[trace.steps <= self._charted], trace[trace.steps > self._charted]
+        # A script may show its test rows only after it has trained.
+        curves = training.curves(old) if len(old) else {}
+        late = {tag: curve for tag, curve in curves.items() if tag not in self._charted_curves}
+        self._events.write(dashboards.with_gaps(old.steps, late))
+        self._charted_curves |= late.keys()
+        if len(new):
+            curves = training.curves(new)
+            self._events.write(dashboards.curves(training, new, curves))
+            self._charted, self._charted_curves = int(new.steps[-1]), self._charted_curves | curves.keys()
+
+    def _summary(self, training: Training, trace: Trace, diagnosis: Diagnosis) -> Summary:
+        box_of = self._graph.legible.box_of if self._graph else lambda op: None
+        return replace(
+            self._blank,
+            verdict=diagnosis.verdict,
+            steps=int(trace.steps[-1]),
+            loss=float(trace.loss[-1]),
+            lr=training.settings.lr,
+            lr_limit=diagnosis.lr_limit or np.nan,
+            gap=diagnosis.gap,
+            steps_left=diagnosis.steps_left,
+            diagnosis=[each.to_dict(box_of(each.op) if each.op else None) for each in diagnosis.findings],
+            findings=[each.text for each in diagnosis.findings],
+            settings=asdict(training.settings),
+            **training.results(trace.parameters[-1], diagnosis.verdict),
+        )
+
+    def _snapshot(self, training: Training, summary: Summary, trace: Trace, final: bool) -> Snapshot:
+        layout, scalars = training.landscape.layout, training.scalars(trace.parameters)
+        arrays: dict[str, Array] = {"steps": np.asarray(trace.steps), "loss": trace.loss}
+        arrays |= training.curves(trace) | training.arrays() | drawings(training, trace, final)
+        if layout.size <= STORED_PARAMETERS:
+            arrays["seen"] = trace.parameters
+        if "factor" not in arrays:  # from which a table's own run works these two out again
+            if (line := training.line(trace.parameters)) is not None:
+                arrays["line"] = line
+            arrays["scalars"] = np.reshape([*scalars.values()], (len(scalars), len(trace))).T
+        diagram, note = (self._graph.legible.diagram, self._graph.note) if self._graph else (None, "")
+        return Snapshot(summary, diagram, {}, note, arrays, layout, list(scalars), self._source)
+
+    def _announce(self, summary: Summary) -> None:
+        self._events.summary(summary)
+        store.save(self.path, summary)
