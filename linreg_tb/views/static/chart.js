@@ -19,7 +19,7 @@ export class Chart {
     const stage = element("div", { className: "stage" }, this.plot, this.layer, this.away);
     const save = saveButtons(name, (format) => this.picture(format));
     body.append(element("div", { className: "figure" }, stage, this.key, save));
-    this.onZoom = () => {};
+    this.onZoom = (_ranges) => {};
   }
 
   /** Of the area between the axes, in pixels. */
@@ -29,7 +29,8 @@ export class Chart {
 
   async draw(figure, frame) {
     const first = !this.figure;
-    Object.assign(this, { figure, frame });
+    this.figure = figure;
+    this.frame = frame;
     const size = { width: this.plot.clientWidth, height: this.plot.clientHeight };
     const uirevision = JSON.stringify(figure.layout); // zoom and camera last until the axes change
     this.layout = { ...baseLayout(), ...figure.layout, ...size, uirevision };

@@ -73,7 +73,8 @@ function lossRange({ scene: { curves }, overlays, on }) {
   return padded(extent([least > low - 6 ? least : low, low, high]));
 }
 
-function lossTicks([low, high]) {
+function lossTicks(range) {
+  const [low, high] = range;
   if (high - low > 2.5) return { type: "log", exponentformat: "power", dtick: Math.ceil((high - low) / 7) };
   if (high - low < 0.8) return { type: "log", exponentformat: "e" };
   const tickvals = [0, 1, 2, 3].flatMap((up) => [1, 2, 5].map((lead) => lead * 10 ** (Math.floor(low) + up)));

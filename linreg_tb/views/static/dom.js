@@ -1,6 +1,10 @@
 // Small helpers for the page. Text goes in as text, never as markup.
 
+/** @returns {any} */
 export const $ = (selector) => document.querySelector(selector);
+
+/** Whether the event happened in an element of this kind. */
+export const isIn = (event, selector) => Boolean(event.target.closest?.(selector));
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

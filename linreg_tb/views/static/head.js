@@ -1,6 +1,6 @@
 // What stands above the panels: the choice of run, the equation, the verdict and the findings.
 
-import { $, element, fillSelect } from "./dom.js";
+import { $, element, fillSelect, isIn } from "./dom.js";
 
 const SHORT_EQUATION = 48; // letters that fit on one line, in large type
 
@@ -13,7 +13,7 @@ export class Head {
       $("details[name=popup][open]")?.removeAttribute("open");
       this.unfold(false);
     };
-    addEventListener("pointerdown", ({ target }) => target.closest("details, #diagnosis") || closePopups());
+    addEventListener("pointerdown", (event) => isIn(event, "details, #diagnosis") || closePopups());
     addEventListener("keydown", ({ key }) => key === "Escape" && closePopups());
     addEventListener("resize", () => this.unfold(false));
   }

@@ -91,6 +91,7 @@ class Panel {
     this.description = description;
     this.id = id;
     this.place = place;
+    this.inside = null; // made when it is first shown
     this.heading = element("h2", {}, title);
     this.tools = element("span", { className: "row tools" });
     this.body = element("div", { className: "body" });

@@ -6,7 +6,8 @@ const known = {}; // to ask for a style in the middle of a step would make the b
 
 export function colour(name) {
   const root = document.documentElement;
-  return (known[root.className + name] ??= getComputedStyle(root).getPropertyValue(`--${name}`).trim());
+  known[root.className + name] ??= getComputedStyle(root).getPropertyValue(`--${name}`).trim();
+  return known[root.className + name];
 }
 
 /** Plotly reads tags and entities in its texts, and a column's name must stay as it is. */

@@ -18,7 +18,8 @@ export function extent(values) {
   return low <= high ? [low, high] : [0, 0];
 }
 
-export function padded([low, high], share = 0.06) {
+export function padded(range, share = 0.06) {
+  const [low, high] = range;
   const margin = share * (high - low || Math.abs(high) || 1);
   return [low - margin, high + margin];
 }

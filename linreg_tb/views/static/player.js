@@ -54,7 +54,8 @@ export class Player {
   }
 
   stop() {
-    this.timer = clearTimeout(this.timer);
+    clearTimeout(this.timer);
+    this.timer = null;
     $("#play").textContent = "Play";
   }
 

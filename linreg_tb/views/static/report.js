@@ -11,5 +11,5 @@ const app = new App({ runs: async () => [{ run: scene.run }], scene: () => scene
 link.listen((view) => app.open(view));
 const dark = matchMedia("(prefers-color-scheme: dark)");
 dark.onchange = () => app.setDark(dark.matches);
-dark.onchange();
+app.setDark(dark.matches);
 app.reload();

@@ -42,7 +42,7 @@ export class Slice {
   /** The corner of the window where the loss is highest. */
   highestCorner([xs, ys]) {
     const corners = xs.flatMap((x) => ys.map((y) => [x, y]));
-    return corners.reduce((a, b) => (this.radius(...b) > this.radius(...a) ? b : a));
+    return corners.reduce((a, b) => (this.radius(b[0], b[1]) > this.radius(a[0], a[1]) ? b : a));
   }
 
   /** The ellipse of this radius, cut off outside the window: a valley may be endless. */

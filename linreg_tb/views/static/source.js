@@ -15,7 +15,7 @@ class Source {
     this.heading = heading;
     this.listing = element("div", { className: "listing", tabIndex: 0, role: "group", ariaLabel: "Source" });
     body.append(this.listing);
-    addEventListener("point", ({ detail }) => this.mark("pointed", detail.lines));
+    addEventListener("point", (/** @type {CustomEvent} */ { detail }) => this.mark("pointed", detail.lines));
   }
 
   show({ scene: { source, diagnosis = [] }, view }) {

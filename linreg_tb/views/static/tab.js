@@ -20,7 +20,7 @@ export async function render() {
   const followTheme = () => app.setDark(parent.document.body.classList.contains("dark-mode"));
   new MutationObserver(followTheme).observe(parent.document.body, { attributeFilter: ["class"] });
   followTheme();
-  frameElement.reload = () => app.reload(); // TensorBoard's reload button and timer call this
+  Object.assign(frameElement, { reload: () => app.reload() }); // TensorBoard's reload button and timer call this
   focus(); // so that the arrow keys work at once
   await app.reload();
 }

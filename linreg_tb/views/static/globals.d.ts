@@ -1,0 +1,1 @@
+declare const Plotly: any; // plotly.min.js, a plain script, makes it
