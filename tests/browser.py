@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PROJECTOR = {"width": 1366, "height": 768}
+SMALL_PROJECTOR = {"width": 1024, "height": 620}
 
 
 @contextmanager

@@ -30,7 +30,8 @@ def command(names: Sequence[str], logdir: Path, port: int | None, no_browser: bo
 
         if not store.run_paths(logdir):
             click.echo(store.none_yet(logdir))
-        serve(board, [store.find(logdir, name).name for name in names], no_browser, wait=False)
+        runs = [store.name_in(logdir, store.find(logdir, name)) for name in names]
+        serve(board, runs, no_browser, wait=False)
 
 
 def serve(

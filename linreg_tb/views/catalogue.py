@@ -12,6 +12,7 @@ from tensorboard.data.provider import RunTagFilter
 from werkzeug import Request
 
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import log_directory, patiently
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.summary import Summary
@@ -36,11 +37,24 @@ class Blob:
         return bytes(self.provider.read_blob(self.context, blob_key=self.key))
 
 
+@dataclass(frozen=True)
+class LiveFile:
+    """The latest snapshot of a run that is training, or was killed. It is not among the events."""
+
+    path: Path
+    written: float
+
+    def read(self) -> bytes:
+        return patiently(self.path.read_bytes)
+
+
 class Catalogue:
     """What there is at the time of one request."""
 
     def __init__(self, provider: Any, logdir: str, request: Request) -> None:
-        self._logdir = Path(logdir)
+        self._logdir = None  # unless the runs are in one folder on this computer
+        with suppress(InputError):
+            self._logdir = log_directory(logdir) if logdir else None
         context = plugin_util.context(request.environ)
         found = provider.read_blob_sequences(
             context,
@@ -52,6 +66,7 @@ class Catalogue:
         self._blobs = {
             (run, tag): Blob(point.values[0].blob_key, point.wall_time, provider, context)
             for run, tags in found.items()
+            if not self._was_removed(run)
             for tag, points in tags.items()
             for point in points
             if point.values
@@ -71,27 +86,31 @@ class Catalogue:
         return summary
 
     def scene(self, run: str, wanted: tuple[str, ...]) -> dict[str, Any]:
-        summary, blob = self.summary(run), self._blobs.get((run, SNAPSHOT_TAG))
-        # A run that has only just started has no snapshot, and later its summary is the newer of the two.
-        drawn = _scene(blob, wanted) if blob else scene(Snapshot(summary))
-        return drawn | told(summary)
+        summary = self.summary(run)
+        with suppress(FileNotFoundError):  # a live file goes when its run ends
+            if stored := self._stored(run):
+                # The words are the snapshot's own, so that they count the same steps as the slider.
+                own, drawn = _scene(stored, wanted)
+                verdict = "interrupted" if summary.verdict == "interrupted" else own.verdict
+                return drawn | told(replace(own, run=run, verdict=verdict))
+        return scene(Snapshot(summary))
 
     def snapshot(self, run: str) -> Snapshot:
-        return _snapshot(self._blobs[run, SNAPSHOT_TAG])
+        return _snapshot(self._stored(run))
 
     def tracks(self, runs: list[str], fingerprint: str) -> dict[str, Track]:
         """Of those that trained on these rows."""
 
         def read(run: str) -> Track | None:
-            with suppress(*DAMAGE):  # one bad run must not hide the others
+            with suppress(OSError, *DAMAGE):  # one bad run must not hide the others
                 if self.summary(run).fingerprint == fingerprint:
-                    return _track(self._blobs[run, SNAPSHOT_TAG])
+                    return _track(self._stored(run))
             return None
 
         return {run: track for run, track in zip(runs, _READERS.map(read, runs), strict=True) if track}
 
     def _entry(self, run: str) -> dict[str, Any]:
-        snapshot = self._blobs.get((run, SNAPSHOT_TAG))
+        snapshot = self._stored(run)
         entry = {"run": run, "version": snapshot.written if snapshot else 0}
         try:
             summary = self.summary(run)
@@ -99,12 +118,24 @@ class Catalogue:
             return entry | {"verdict": "damaged", "created": 0, "fingerprint": ""}
         return entry | {key: getattr(summary, key) for key in ("verdict", "created", "fingerprint")}
 
+    def _stored(self, run: str) -> Blob | LiveFile | None:
+        """The run's snapshot, of which one that has only just started has none."""
+        blob = self._blobs.get((run, SNAPSHOT_TAG))
+        if self._logdir and not blob:
+            with suppress(OSError):
+                path = self._logdir / run / store.LIVE
+                return LiveFile(path, path.stat().st_mtime)
+        return blob
+
+    def _was_removed(self, run: str) -> bool:
+        """TensorBoard may go on serving what it has once read."""
+        return self._logdir is not None and not store.event_files(self._logdir / run)
+
     def _was_killed(self, run: str) -> bool:
-        """Its events cannot tell, but its directory can, if that is on this computer."""
-        try:
-            return store.read(self._logdir / run).verdict == "interrupted"
-        except InputError:
-            return False
+        """Its events cannot tell, but its directory can."""
+        with suppress(InputError):
+            return self._logdir is not None and store.read(self._logdir / run).verdict == "interrupted"
+        return False
 
 
 @lru_cache(maxsize=2_000)
@@ -113,15 +144,16 @@ def _summary(blob: Blob) -> Summary:
 
 
 @lru_cache(maxsize=8)
-def _snapshot(blob: Blob) -> Snapshot:
-    return Snapshot.from_bytes(blob.read())
+def _snapshot(stored: Blob | LiveFile) -> Snapshot:
+    return Snapshot.from_bytes(stored.read())
 
 
 @lru_cache(maxsize=32)
-def _scene(blob: Blob, wanted: tuple[str, ...]) -> dict[str, Any]:
-    return scene(_snapshot(blob), wanted)
+def _scene(stored: Blob | LiveFile, wanted: tuple[str, ...]) -> tuple[Summary, dict[str, Any]]:
+    snapshot = _snapshot(stored)
+    return snapshot.summary, scene(snapshot, wanted)
 
 
 @lru_cache(maxsize=256)  # a whole sweep: a track is far smaller than its snapshot
-def _track(blob: Blob) -> Track:
-    return Track.of(Snapshot.from_bytes(blob.read()))
+def _track(stored: Blob | LiveFile) -> Track:
+    return Track.of(Snapshot.from_bytes(stored.read()))

@@ -15,6 +15,7 @@ from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import log_directory
 
 PATIENCE_SECONDS = 60
 _PINNED = json.dumps([{"plugin": "scalars", "tag": "loss"}], separators=(",", ":"))
@@ -33,10 +34,10 @@ class Board:
             "-P",
             "-m",
             "linreg_tb.views.server",
-            f"--logdir={Path(logdir).absolute()}",
+            f"--logdir={log_directory(logdir).absolute()}",
         ]
         self._process = subprocess.Popen(
-            command + [f"--port={port}"] * (port is not None),
+            command if port is None else [*command, f"--port={port}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -114,7 +115,7 @@ def board(
     """Start TensorBoard, print its address, and open it on `runs`. Call `.wait()` to keep a script alive."""
     from linreg_tb.runs import store  # only now: the command starts TensorBoard before it loads numpy
 
-    runs = [store.find(Path(logdir), run).name if isinstance(run, str) else run for run in runs]
+    runs = [store.name_in(logdir, store.find(logdir, run)) if isinstance(run, str) else run for run in runs]
     _serving.append(started := Board(logdir, port))
     started.wait_for(runs)
     print(f"TensorBoard is at {started.url}", flush=True)

@@ -1,38 +1,65 @@
-"""One run as one HTML file, which needs neither Python nor a network."""
+"""Runs as one HTML file, which needs neither Python nor a network."""
 
 import base64
 import html
 import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.views.assets import STATIC, pack, plotly_js, styles
 from linreg_tb.views.scene import scene
 
 
-def report_html(snapshot: Snapshot) -> str:
+def report_html(*snapshots: Snapshot, view: Mapping[str, str] | None = None, plotly: bool = True) -> str:
+    """It opens on the first run, with the others laid over it, and with the link keys of `view`."""
+    runs = [shelved(snapshot) for snapshot in snapshots]
+    names = [each["run"] for each in runs]
+    scripted = any(each["scene"].get("source") for each in runs)
+    holds = "a sample of the data's rows" + (", and the script's source" if scripted else "")
+    body = f"{page_markup()}<footer>This file holds {holds}.</footer>"
+    data = {"runs": runs, "view": {**overlaid(names), **(view or {})}}
+    return standalone(", ".join(names), body, "report.js", data, plotly)
+
+
+def overlaid(names: Sequence[str]) -> dict[str, str]:
+    """The link keys that put the first run in front of the others."""
+    return {"run": names[0], "compare": ",".join(names[1:])} if names[1:] else {"run": names[0]}
+
+
+def shelved(snapshot: Snapshot) -> dict[str, Any]:
+    """A run as static/shelf.js takes it."""
+    entry = {key: getattr(snapshot.summary, key) for key in ("run", "verdict", "created", "fingerprint")}
+    return {**entry, "version": 0, "scene": scene(snapshot)}
+
+
+def page_markup() -> str:
+    return (STATIC / "page.html").read_text("utf-8")
+
+
+def standalone(title: str, body: str, start: str, data: Any, plotly: bool = True) -> str:
+    """A page that runs the module `start`, which finds `data` in the element #data."""
     # The tab's own modules, unchanged but for how they find each other.
     modules = {path.name: _module(path.read_text("utf-8")) for path in sorted(STATIC.glob("*.js"))}
-    data = pack(scene(snapshot)).replace("<", "\\u003c")  # a column may be named </script>
+    packed = pack(data).replace("<", "\\u003c")  # a column may be named </script>
     return f"""<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
-<title>{html.escape(snapshot.summary.run)}</title>
+<link rel="icon" href="data:,">
+<title>{html.escape(title)}</title>
 <style>{styles()}</style>
-<body class="report">
-{(STATIC / "page.html").read_text("utf-8")}
-<footer>This file holds a sample of the data's rows.</footer>
-<script type="application/json" id="scene">{data}</script>
-<script>{plotly_js().read_text("utf-8")}</script>
+<body>
+{body}
+<script type="application/json" id="data">{packed}</script>
+<script>{plotly_js().read_text("utf-8") if plotly else ""}</script>
 <script type="importmap">{json.dumps({"imports": modules})}</script>
-<script type="module">import "report.js";</script>
+<script type="module">import "{start}";</script>
 </body>
 </html>
 """
 
 
 def _module(source: str) -> str:
-    return (
-        "data:text/javascript;base64,"
-        + base64.b64encode(source.replace('from "./', 'from "').encode()).decode()
-    )
+    encoded = base64.b64encode(source.replace('from "./', 'from "').encode()).decode()
+    return f"data:text/javascript;base64,{encoded}"

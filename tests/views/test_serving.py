@@ -10,6 +10,7 @@ import pytest
 from browser import drawn
 from playwright.sync_api import expect
 
+from linreg_tb.core.files import replacing
 from linreg_tb.core.wording import equation
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, SUMMARY_TAG
@@ -64,17 +65,69 @@ def test_bad_runs_spoil_nothing(page, runs, logs, flags):
         assert not drawn(page).is_visible("#message")
 
 
-def test_empty_logs_say_what_to_run_and_new_runs_appear(page, runs, logs):
+def test_the_tab_keeps_up_with_the_logs(page, runs, logs):
+    """Runs appear, follow one another and are removed, and then the server stops."""
     logs.mkdir()
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
     with tensorboard(logs) as url:
-        page.goto(f"{url}#linreg")
-        assert "linreg-tb run" in drawn(page).inner_text("#message")
-        shutil.copytree(runs["scaled"].path, logs / "first")
-        expect(drawn(page, "first").locator("#step")).to_be_visible(timeout=30_000)
-        shutil.copytree(runs["line"].path, logs / "second")
-        listed(page, url, 2)
-        page.click(".reload-button")
-        drawn(page, "second")
+        page.goto(f"{url}#linreg&follow=mine&whatif=1")
+        frame = drawn(page)
+        assert "linreg-tb run" in frame.inner_text("#message")
+        shutil.copytree(runs["scaled"].path, logs / "mine-1")
+        expect(drawn(page, "mine-1").locator("#step")).to_be_visible()
+        shutil.copytree(runs["momentum"].path, logs / "mine-old-2")
+        shutil.copytree(runs["line"].path, logs / "mine-3")
+        drawn(page, "mine-3")
+        page.wait_for_url("**compare=mine-1*")
+
+        store.remove(logs / "mine-3")
+        expect(frame.locator("#message")).to_have_text("The run mine-3 has been removed from the logs.")
+        assert not frame.is_visible("#surface")
+        requests.clear()
+        for _ in range(2):
+            page.wait_for_event("request", lambda request: request.url.endswith("linreg/runs"))
+        assert all(each.endswith("/runs") for each in requests if "/linreg/" in each)
+        frame.select_option("#run", "mine-1")
+        drawn(page, "mine-1")
+    expect(frame.locator("#notice")).to_contain_text("TensorBoard has stopped", timeout=30_000)
+    page.keyboard.press("Home")
+    expect(frame.locator("#step-text")).to_have_text("0 of 60")
+
+
+def test_a_run_in_training_is_followed_with_one_step_count(page, runs, logs):
+    whole = runs["line"].snapshot
+
+    def reach(step):
+        paths = {key: whole.arrays[key][: step + 1] for key in ("steps", "seen", "loss")}
+        summary = replace(whole.summary, verdict="running", steps=step)
+        with replacing(path / store.LIVE) as draft:
+            draft.write_bytes(
+                replace(whole, summary=summary, numbers={}, arrays=whole.arrays | paths).to_bytes()
+            )
+
+    def expect_step(step, last):
+        expect(frame.locator("#step-text")).to_have_text(f"{step} of {last}", timeout=30_000)
+        expect(frame.locator("#verdict")).to_have_text(f"Still running after {last} steps")
+
+    with store.new_run(logs, "live") as path:
+        with closing(EventWriter(path)) as events:
+            events.summary(started := replace(whole.summary, verdict="running", steps=0))
+        store.save(path, started)
+        reach(10)
+        with tensorboard(logs) as url:
+            page.goto(f"{url}#linreg")
+            frame = drawn(page, path.name)
+            reach(20)
+            expect_step(20, 20)
+            page.keyboard.press("ArrowLeft")
+            reach(30)
+            expect_step(19, 30)
+            page.keyboard.press("End")
+            reach(40)
+            expect_step(40, 40)
+        expect(frame.locator("#verdict")).to_have_text("Was running when TensorBoard stopped", timeout=30_000)
+        assert frame.is_visible("#fit .plot")
 
 
 def test_the_plugin_is_light_to_import():

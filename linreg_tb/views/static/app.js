@@ -1,6 +1,6 @@
 // The page. One `view` (the link's keys and values) says what to show, and every control only changes that.
 //
-// A `source` gives runs() and scene(entry, tags). With Python behind it, it also has ask(route, query).
+// A `source` has `runs`, and gives scene(entry, tags). With Python behind it, it also has ask(route, query).
 
 import { $ } from "./dom.js";
 import { Head } from "./head.js";
@@ -8,60 +8,44 @@ import { Layout } from "./layout.js";
 import { CONTROLS, KEYS_OF_ONE_RUN, PANELS, openingFrame, prepare, wantedTags } from "./panels.js";
 import { Player } from "./player.js";
 
-const POLL_MILLISECONDS = 2000;
-const NO_RUNS = `No runs of linreg_tb are in these logs yet. Make some, and they will appear here:
-
-For the four tutorials:   linreg-tb run
-For your own table:   linreg-tb fit your.csv`;
-
 export class App {
   /** `link` has read() and write(view), and keeps the view where the viewer can copy it. */
   constructor(source, link) {
     this.source = source;
     this.link = link;
     this.view = link.read();
-    const page = {
+    this.page = {
       change: (changes) => this.change(changes),
       redraw: () => this.redraw(),
-      sceneOf: (name) => source.scene(this.runs.find(({ run }) => run === name), []),
+      sceneOf: (name) => source.scene(source.runs.find(({ run }) => run === name), []),
       ask: source.ask,
     };
-    this.page = page;
-    this.head = new Head(page, (run) => this.choose(run));
+    this.head = new Head(this.page, (run) => this.choose(run));
     this.player = new Player((step) => this.change({ step }));
-    this.layout = new Layout(PANELS, page);
+    this.layout = new Layout(PANELS, this.page);
     const slots = { header: $("#header-slot"), player: $("#player-slot"), below: $("#below-slot") };
-    this.controls = CONTROLS.map((Control) => new Control(slots, page));
-  }
-
-  /** Looks for new runs, and keeps looking while one trains or is awaited. */
-  async reload() {
-    clearTimeout(this.poll);
-    this.runs = await this.source.runs().catch(() => this.runs ?? []);
-    await this.update();
-    const live = this.source.ask && (!this.entry || this.entry.verdict === "running");
-    if (live) this.poll = setTimeout(() => this.reload(), POLL_MILLISECONDS);
+    this.controls = CONTROLS.map((Control) => new Control(slots, this.page));
   }
 
   setDark(dark) {
     document.documentElement.classList.toggle("dark", dark);
     this.dark = dark;
-    this.update();
+    if (this.shown) this.update();
   }
 
   get entry() {
-    return this.runs?.find(({ run }) => !this.view.run || run === this.view.run);
+    return this.source.runs.find(({ run }) => !this.view.run || run === this.view.run);
   }
 
   open(view) {
     this.player.stop();
     this.view = view;
-    return this.reload();
+    return this.update();
   }
 
-  choose(run) {
+  choose(run, more = {}) {
     const cleared = ["step", "line", ...KEYS_OF_ONE_RUN].map((key) => [key, ""]);
-    this.change({ ...Object.fromEntries(cleared), run });
+    return this.change({ ...Object.fromEntries(cleared), run, ...more });
   }
 
   change(changes) {
@@ -69,18 +53,19 @@ export class App {
     const texts = all.map(([key, value]) => [key, String(value)]);
     this.view = Object.fromEntries(texts.filter(([, text]) => text));
     this.link.write(this.view);
-    return changes.run ? this.open(this.view) : this.update();
+    if (changes.run) this.player.stop();
+    return this.update();
   }
 
   redraw() {
-    this.shown = null;
+    this.shown = {};
     return this.update();
   }
 
   /** One update at a time. Changes that come meanwhile make one more, so a dragged slider never queues. */
   async update() {
     this.stale = true;
-    if (this.busy || !this.runs) return;
+    if (this.busy) return;
     this.busy = true;
     delete document.body.dataset.drawn;
     while (this.stale) {
@@ -92,28 +77,30 @@ export class App {
   }
 
   async refresh() {
-    const { view, runs, entry, dark } = this;
+    const { view, entry, dark, source } = this;
+    const { runs } = source;
     this.head.showRuns(runs, entry?.run);
-    if (!entry) throw new Error(runs.length ? `There is no run ${view.run} in these logs yet.` : NO_RUNS);
-    const scene = await this.source.scene(entry, wantedTags(view));
+    if (!entry) throw new Error(source.whyNot?.(view.run) ?? `There is no run ${view.run} here.`);
+    const scene = await source.scene(entry, wantedTags(view));
     const state = { scene, view, frame: frameOf(scene, view.step), runs, entry, dark };
     await prepare(state, this.page);
 
     const settings = JSON.stringify([{ ...view, run: "", step: "" }, dark, runs]);
     const onlyStepped = this.shown?.scene === scene && this.shown.settings === settings;
     this.shown = { scene, settings };
+    this.problem = "";
     this.showFrame(state, onlyStepped);
     if (onlyStepped) return this.layout.step(state);
-    $("#message").textContent = scene.frames || scene.graph ? "" : "This run has logged no steps yet.";
+    $("#message").textContent = scene.frames || scene.graph ? "" : "This run has logged no steps.";
     for (const control of this.controls) control.show(state);
-    await this.layout.show(state, this.source.plotly);
+    await this.layout.show(state, source.plotly);
   }
 
   showFrame({ scene, frame }, onlyStepped) {
     if (!onlyStepped) {
       document.body.classList.toggle("empty", !scene.run);
       this.head.showScene(scene);
-      this.player.load(scene.frames ?? []);
+      this.player.load(scene.frames ?? [], scene.verdict === "running");
     }
     Object.assign(document.body.dataset, { run: scene.run ?? "", step: scene.frames?.[frame].step ?? "" });
     this.head.showEquation(scene.frames ?? [], frame);
@@ -121,9 +108,9 @@ export class App {
   }
 
   showProblem(message) {
-    this.shown = null;
+    this.shown = {};
     this.showFrame({ scene: {}, frame: 0 }, false);
-    $("#message").textContent = message;
+    this.problem = $("#message").textContent = message;
   }
 }
 

@@ -20,16 +20,38 @@ export class Head {
 
   showRuns(runs, run) {
     const text = ({ run, verdict }) => (/diverged|damaged/.test(verdict) ? `${run} (${verdict})` : run);
-    fillSelect($("#run"), runs.map((each) => [each.run, text(each)]), run);
+    fillSelect($("#run"), runs.map((each) => [each.run, text(each)]), run ?? "");
     $("#runs").hidden = !runs.length;
   }
 
-  showScene({ verdict = "", headline = "", findings = [], facts = [], notes = [] }) {
+  showScene(scene) {
+    const { verdict = "", headline = "", diagnosis = [], facts = [], notes = [] } = scene;
     Object.assign($("#verdict"), { textContent: headline, className: verdict });
     $("#about").inert = !facts.length;
-    $("#facts").replaceChildren(...[...facts, ...notes].map((text) => element("p", {}, text)));
-    $("#findings").replaceChildren(...findings.map((text) => element("li", {}, text)));
+    $("#facts").replaceChildren(...facts.map((text) => element("p", {}, text)));
+    const findings = diagnosis.map((finding) => this.finding(finding, Boolean(scene.source)));
+    const said = notes.map((text) => element("li", { className: "note" }, text));
+    $("#findings").replaceChildren(...findings, ...said);
     this.unfold($("#more").ariaExpanded === "true");
+  }
+
+  finding({ level, line, text, remedy }, hasSource) {
+    const item = element("li", { className: level }, text);
+    if (remedy && text.endsWith(remedy)) {
+      item.replaceChildren(text.slice(0, -remedy.length), element("b", {}, remedy));
+    }
+    if (line && hasSource) {
+      item.prepend(element("button", { title: "Show this line" }, `Line ${line}`), " ");
+      item.onclick = () => getSelection().isCollapsed && this.goTo(line); // not when it is being copied
+    }
+    return item;
+  }
+
+  async goTo(line) {
+    this.unfold(false);
+    await this.page.change($("#source").hidden ? { line, panels: "", full: "" } : { line });
+    $("#source").scrollIntoView({ block: "nearest" });
+    $("#source").dispatchEvent(new CustomEvent("point", { bubbles: true, detail: { lines: [line] } }));
   }
 
   /** Findings get two lines. The rest of them unfold over the panels, which keep their size. */

@@ -21,8 +21,9 @@ export class Layout {
     };
     const resizing = new ResizeObserver(() => this.visible.some((panel) => panel.resized) && page.redraw());
     for (const { section } of this.panels) resizing.observe(section);
-    addEventListener("keydown", ({ key }) => key === "Escape" && this.full && this.enlarge(this.full.id));
-    document.onfullscreenchange = () => !document.fullscreenElement && this.full && this.enlarge(this.full.id);
+    const leave = () => this.full && this.enlarge(this.full.id);
+    addEventListener("keydown", ({ key }) => key === "Escape" && leave());
+    document.onfullscreenchange = () => document.fullscreenElement || leave();
   }
 
   /** Gives a panel the whole screen, or takes it back. A browser that refuses still gives the window. */
@@ -99,7 +100,8 @@ class Panel {
     const onclick = () => enlarge(id);
     this.enlarger = element("button", { className: "enlarge", ariaLabel: label, title: label, onclick });
     const bar = element("div", { className: "row bar" }, this.heading, this.tools, this.enlarger);
-    const zoomed = element("div", { className: "zoomed" }, bar, this.body);
+    this.failure = element("div", { className: "failure" });
+    const zoomed = element("div", { className: "zoomed" }, bar, this.body, this.failure);
     this.section = element("section", { id, className: `panel ${place}`, hidden: true }, zoomed);
     this.box = element("input", { type: "checkbox" });
     this.choice = element("label", {}, this.box, ` ${title}`);
@@ -119,7 +121,13 @@ class Panel {
     this.drawnSize = this.size;
     const room = Math.min(...this.drawnSize.map((length, i) => length / PLAIN_SIZE[i]));
     section.style.setProperty("--zoom", Math.min(Math.max(room, 1), MOST_ZOOM).toFixed(2));
-    this.inside ??= this.description.create({ section, heading, tools, body }, page);
-    await this.inside.show(state);
+    try {
+      this.inside ??= this.description.create({ section, heading, tools, body }, page);
+      await this.inside.show(state);
+      this.failure.textContent = "";
+    } catch (error) {
+      this.failure.textContent = `This could not be drawn: ${error.message}`; // the other panels still can
+      reportError(error);
+    }
   }
 }

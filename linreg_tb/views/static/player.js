@@ -1,6 +1,6 @@
-// The Step slider, with play, pause and the keys.
+// The Step slider, with play, pause and the keys. A clicker sends PageUp and PageDown.
 
-import { $ } from "./dom.js";
+import { $, isIn } from "./dom.js";
 
 // The first steps are the ones to follow by eye, so playing starts slowly. In milliseconds.
 const pause = (frame) => Math.max(90, 450 - 30 * frame);
@@ -11,10 +11,11 @@ export class Player {
     this.frames = [];
     $("#step").oninput = () => this.jump($("#step").valueAsNumber);
     $("#play").onclick = () => this.toggle();
-    addEventListener("keydown", (event) => this.press(event));
   }
 
-  load(frames) {
+  /** `growing` is for a run that is still training. */
+  load(frames, growing) {
+    this.growing = growing;
     this.frames = frames;
     $("#player").hidden = !frames.length;
     if (!frames.length) return this.stop();
@@ -36,9 +37,12 @@ export class Player {
     $("#scores").value = this.frames[frame].scores;
   }
 
+  /** At the end of a growing run no step is named, so the page keeps up with it. */
   jump(frame) {
     this.stop();
-    this.onMove(this.frames[Math.min(Math.max(frame, 0), this.frames.length - 1)].step);
+    const last = this.frames.length - 1;
+    this.frame = Math.min(Math.max(frame, 0), last); // at once: the next key may come before it is drawn
+    this.onMove(this.growing && frame >= last ? "" : this.frames[this.frame].step);
   }
 
   toggle() {
@@ -60,13 +64,20 @@ export class Player {
   }
 
   press(event) {
-    const { key, target } = event;
-    const taken = target.matches(key === " " ? "button, summary, select, [type=checkbox]" : "input, select");
-    if (taken || event.altKey || event.ctrlKey || event.metaKey || !this.frames.length) return;
-    const frame = { ArrowLeft: this.frame - 1, ArrowRight: this.frame + 1, Home: 0, End: Infinity }[key];
-    if (key === " ") this.toggle();
-    else if (frame !== undefined) this.jump(frame);
+    if (isTaken(event) || !this.frames.length) return;
+    const [back, on] = [this.frame - 1, this.frame + 1];
+    const frame = { ArrowLeft: back, PageUp: back, ArrowRight: on, PageDown: on, Home: 0, End: Infinity };
+    if (event.key === " ") this.toggle();
+    else if (event.key in frame) this.jump(frame[event.key]);
     else return;
     event.preventDefault();
+    event.stopPropagation();
   }
+}
+
+/** Whether a key belongs to the browser, or to the control that has the focus. A list keeps only ↑ and ↓. */
+export function isTaken(event) {
+  if (event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return true;
+  if (event.key === " ") return isIn(event, "button, summary, select, [type=checkbox]");
+  return !event.key.startsWith("Page") && isIn(event, "input:not([type=checkbox], #step), textarea");
 }

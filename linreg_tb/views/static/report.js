@@ -1,15 +1,15 @@
-// Starts the page in a report, which holds one run's scene and has no Python to ask.
+// Starts the page in a report.
 
-import { App } from "./app.js";
 import { $ } from "./dom.js";
 import { Link } from "./link.js";
+import { Shelf, standaloneApp } from "./shelf.js";
 import { unpack } from "./unpack.js";
 
-const scene = unpack($("#scene").textContent);
-const link = new Link(window);
-const app = new App({ runs: async () => [{ run: scene.run }], scene: () => scene }, link);
-link.listen((view) => app.open(view));
-const dark = matchMedia("(prefers-color-scheme: dark)");
-dark.onchange = () => app.setDark(dark.matches);
-app.setDark(dark.matches);
-app.reload();
+const { runs, view } = unpack($("#data").textContent);
+const [shelf, link] = [new Shelf(), new Link(window)];
+shelf.add(runs);
+const app = standaloneApp(shelf, link);
+const open = (linked) => app.open(linked.run ? linked : { ...view, ...linked });
+link.listen(open);
+addEventListener("keydown", (event) => app.player.press(event));
+open(link.read());

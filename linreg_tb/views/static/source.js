@@ -31,7 +31,8 @@ class Source {
       line.dataset.level = found[0]?.level ?? "";
       line.title = found.map((finding) => finding.text).join("\n");
     }
-    if (changed) this.reveal(this.listing.querySelector("[data-level=fault], [data-level=remark]"));
+    const blamed = diagnosis.find((finding) => finding.line);
+    if (changed && blamed) this.reveal(this.listing.children[blamed.line - 1]);
     if (changed || view.line !== this.line) this.mark("chosen", [Number(view.line)]);
     this.line = view.line;
   }
@@ -47,7 +48,7 @@ class Source {
   reveal(line) {
     if (!line) return;
     const { scrollTop, clientHeight } = this.listing;
-    const inSight = line.offsetTop >= scrollTop && line.offsetTop + line.offsetHeight <= scrollTop + clientHeight;
-    if (!inSight) this.listing.scrollTop = line.offsetTop - clientHeight / 3;
+    const top = line.offsetTop - scrollTop;
+    if (top < 0 || top + line.offsetHeight > clientHeight) this.listing.scrollTop = line.offsetTop - clientHeight / 3;
   }
 }

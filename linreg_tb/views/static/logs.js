@@ -1,0 +1,104 @@
+// The runs that TensorBoard serves, and what happens to them: they appear, grow, and are removed.
+
+import { $ } from "./dom.js";
+import { unpack } from "./unpack.js";
+
+const PAUSE = { eager: 500, idle: 3000 }; // milliseconds between two looks at the logs
+const REMEMBERED_ANSWERS = 64;
+const NO_RUNS = `No runs of linreg_tb are in these logs yet. Make some, and they will appear here:
+
+For your own script:   linreg-tb watch your.py
+For your own table:   linreg-tb fit your.csv
+For the four tutorials:   linreg-tb run`;
+const STOPPED = "TensorBoard has stopped, so this page is no longer updated. Start it with: linreg-tb board";
+
+export class Logs {
+  constructor(plotly) {
+    this.plotly = plotly;
+    this.ask = ask;
+    this.runs = [];
+    this.inSight = true;
+    this.everListed = new Set();
+  }
+
+  /** Of a wide model, the usual scene has only the leading weights. */
+  async scene({ run, version, verdict }, tags) {
+    const usual = await ask("scene", { run, version, verdict }).catch((error) => {
+      if (this.stopped && this.last?.run === run) return this.last;
+      throw error;
+    });
+    // A run that has just ended is without steps until TensorBoard has read them.
+    const between = verdict === "running" && !usual.frames && this.last?.run === run && this.last.frames;
+    if (!between) this.last = usual;
+    if (this.stopped && verdict === "running") return this.abandoned(this.last);
+    const complete = !usual.surface?.spaces || tags.every((tag) => tag in usual.surface.spaces.data);
+    return complete ? this.last : ask("scene", { run, version, verdict, tag: tags });
+  }
+
+  /** Nobody can tell whether it is still running. */
+  abandoned(scene) {
+    scene.abandoned ??= { ...scene, verdict: "", headline: "Was running when TensorBoard stopped" };
+    return scene.abandoned;
+  }
+
+  whyNot(run) {
+    if (this.everListed.has(run)) return `The run ${run} has been removed from the logs.`;
+    return this.runs.length ? `There is no run ${run} in these logs yet.` : NO_RUNS;
+  }
+
+  /** Brings the page up to date, on a new `view` if one is given, and looks again after a while. */
+  async check(app, view) {
+    const [before, shown] = [JSON.stringify([this.runs, this.stopped]), app.entry?.run];
+    const runs = await get("runs").catch(() => null);
+    this.stopped = !runs;
+    this.runs = runs ?? this.runs;
+    for (const { run } of this.runs) this.everListed.add(run);
+    $("#notice").textContent = this.stopped ? STOPPED : "";
+
+    if (view) app.open(view);
+    const removed = shown && !app.view.run && !this.runs.some(({ run }) => run === shown);
+    if (removed && !view) app.change({ run: shown }); // or another run would take its place unannounced
+    this.follow(app);
+    if (!app.shown || app.problem || before !== JSON.stringify([this.runs, this.stopped])) app.update();
+
+    const eager = !this.stopped && (!app.entry || app.entry.verdict === "running" || app.view.follow);
+    this.later(() => this.check(app), eager ? PAUSE.eager : PAUSE.idle);
+  }
+
+  /** Not while the page is out of sight. */
+  later(action, pause) {
+    clearTimeout(this.timer);
+    const unseen = () => document.hidden || !this.inSight;
+    this.timer = setTimeout(() => (unseen() ? this.later(action, PAUSE.eager) : action()), pause);
+  }
+
+  /** Moves to each new run of that name, once it has something to show, and lays the one before over it. */
+  follow(app) {
+    const stem = (run) => run.slice(0, run.lastIndexOf("-"));
+    const ready = ({ version, verdict }) => version || verdict !== "running";
+    const [newest, previous] = this.runs.filter((each) => stem(each.run) === app.view.follow && ready(each));
+    if (!newest || newest.created <= this.followed) return;
+    this.followed = newest.created;
+    if (newest.run !== app.view.run) app.choose(newest.run, { compare: previous?.run ?? "" });
+  }
+}
+
+async function get(address) {
+  const response = await fetch(address).catch(() => Promise.reject(new Error(STOPPED)));
+  const text = await response.text();
+  if (!response.ok) throw new Error(response.status === 400 ? unpack(text).problem : response.statusText);
+  return unpack(text);
+}
+
+const answers = new Map();
+
+/** The latest answers are remembered, so to ask the same again costs nothing. */
+async function ask(route, query) {
+  const pairs = Object.entries(query).flatMap(([key, all]) => [all].flat().map((value) => [key, value]));
+  const address = `${route}?${new URLSearchParams(pairs)}`;
+  const answer = answers.get(address) ?? (await get(address));
+  answers.delete(address);
+  answers.set(address, answer);
+  if (answers.size > REMEMBERED_ANSWERS) answers.delete(answers.keys().next().value);
+  return answer;
+}

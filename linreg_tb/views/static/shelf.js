@@ -1,0 +1,31 @@
+// The runs of a page that has no Python to ask: a report, or a lecture's slides.
+
+import { App } from "./app.js";
+
+export class Shelf {
+  constructor() {
+    this.runs = [];
+    this.scenes = new Map();
+  }
+
+  /** `runs` are as `shelved` in report.py makes them. */
+  add(runs) {
+    for (const { scene, ...entry } of runs) {
+      if (!this.scenes.has(entry.run)) this.runs = [...this.runs, entry];
+      this.scenes.set(entry.run, scene);
+    }
+  }
+
+  scene({ run }) {
+    return this.scenes.get(run);
+  }
+}
+
+/** The page, in the system's light or dark colours. */
+export function standaloneApp(shelf, link) {
+  const app = new App(shelf, link);
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+  dark.onchange = () => app.setDark(dark.matches);
+  app.setDark(dark.matches);
+  return app;
+}
