@@ -250,7 +250,7 @@ def test_a_file_that_only_resembles_an_export_is_kept(header, cli, shop):
 
 
 def test_predict_loses_no_row_in_silence_and_no_column(cli, shop):
-    Path("new.csv").write_text("name,size,kind\nA,1,a\nB,-1,b\nC,2,a\nAverage,1.5,a\n")
+    Path("new.csv").write_text("name,size,kind\nA,1,a\nB,-1,b\nC,2,a\nSource: our own\n")
     done = cli("predict", "latest", "--input", "new.csv", "--na", "-1", "-o", "deep/out.csv")
     assert (done.status, "line 5" in done.err, "1 of 3 rows" in done.err) == (0, True, True)
     with pytest.raises(linreg_tb.InputError, match="needs 2 columns"):

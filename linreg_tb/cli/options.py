@@ -72,6 +72,7 @@ layout = together(
         "--skip-rows", type=int, default=0, metavar="N", help="Lines to skip at the top of the file."
     ),
     click.option("--encoding", metavar="NAME", help="The code page of a text file, such as cp1250."),
+    click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
 )
 columns = together(
     click.option("--target", metavar="COL", help="The column to predict. [default: the last]"),

@@ -47,15 +47,17 @@ def command(
       linreg-tb predict latest age=30 smoker=yes
       linreg-tb predict latest --input new.csv -o predictions.csv
     """
+    from linreg_tb.cli.values import encode_values
     from linreg_tb.runs import exports
+    from linreg_tb.runs.csv_files import as_csv, write_predictions
     from linreg_tb.runs.summary import finite
-    from linreg_tb.tables.predicting import encode_table, encode_values, write_predictions
+    from linreg_tb.tables.predicting import encode_table
 
-    del layout["encoding"]
     if mistyped := [value for value in values if value.startswith("--")]:
         raise click.NoSuchOption(mistyped[0])
     model = linreg_tb.load(run, logdir=logdir)
     recipe = replace(model.recipe, na=(*model.recipe.na, *na))
+    day_first = layout["day_first"]
     heading = f"predicted_{recipe.target.column}"
     if bool(values) == bool(source):
         raise InputError(f"Give either values for {', '.join(recipe.columns)}, or --input FILE.")
@@ -72,10 +74,10 @@ def command(
         elif source and not as_json:
             predictions = write_predictions(recipe, source, model.predict_encoded, sys.stdout, **layout)
         else:
-            X = encode_table(recipe, source, **layout) if source else encode_values(recipe, values)
+            X = encode_table(recipe, source, **layout) if source else encode_values(recipe, values, day_first)
             predictions = model.predict_encoded(X)
     if values and output:
-        exports.write_file(output, exports.as_csv({heading: predictions}), force)
+        exports.write_file(output, as_csv({heading: predictions}), force)
     if as_json:
         click.echo(json.dumps({"run": model.name, "predictions": finite(predictions.tolist())}))
     elif values and not output:

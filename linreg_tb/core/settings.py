@@ -65,6 +65,7 @@ class TableOptions(TypedDict, total=False):
     sheet: str | None
     skip_rows: int
     encoding: str | None
+    day_first: bool | None
 
 
 class FitOptions(Options, TableOptions):

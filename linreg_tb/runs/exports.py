@@ -1,18 +1,14 @@
 """Files made from a run. None of them ever replaces somebody's data."""
 
-import csv
 import hashlib
-import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_state_path
 
-from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.files import replacing
-from linreg_tb.tables.formulas import defuse
 
 GRAPH_FORMATS = ("svg", "png", "dot", "pbtxt")
 
@@ -62,13 +58,6 @@ def _checksum(path: Path) -> bytes:
 def write_file(path: Path, content: bytes, force: bool) -> None:
     with exporting(path, force) as draft:
         draft.write_bytes(content)
-
-
-def as_csv(columns: Mapping[str, Array]) -> bytes:
-    table = csv.writer(text := io.StringIO(), lineterminator="\n")
-    table.writerow(map(defuse, columns))
-    table.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
-    return text.getvalue().encode()
 
 
 def graph_file(run: Path, format: str, step: int | None, raw: bool) -> bytes:

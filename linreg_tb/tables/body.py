@@ -8,8 +8,8 @@ import polars as pl
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.tables.cells import decimal_marks, is_number, is_word
-from linreg_tb.tables.layout import Row, find_layout, footer_length
-from linreg_tb.tables.page import LENGTH, PLACE, Page, block_of, is_blank, rows_of
+from linreg_tb.tables.delimited import LENGTH, PLACE, Page, block_of, rows_of
+from linreg_tb.tables.layout import Row, find_layout, footer_length, is_blank
 from linreg_tb.tables.separators import SPACES, WIDE_GAPS
 from linreg_tb.tables.table import column_names, count, quote
 
@@ -20,21 +20,17 @@ SAMPLE_CELLS = 5_000  # and the decimal mark from these
 class Body:
     """The table on a page. Its notes are complete once all its blocks have been read."""
 
-    def __init__(self, page: Page) -> None:
-        self.page = page
-        self.notes: list[str] = []
+    def __init__(self, page: Page, place_word: str, notes: list[str]) -> None:
+        self.page, self.place_word, self.notes = page, place_word, list(notes)
         self._remarked: dict[tuple[str, str], tuple[int, int, str]] = {}
-        head = [(place, row) for place, row in page.head if not is_blank(row)]
-        if not head:
+        if not (head := page.head):
             raise InputError("The file is empty, or --skip-rows skips all of it.")
         rows = [_uncommented(row, page.separator) for _, row in head]  # numpy writes its header as "# x y"
-        layout = find_layout(rows)
-        self._numeric = layout.numeric
-        self._head = head[layout.start :]
+        position, start, self._numeric = find_layout(rows)
+        self._head = head[start:]
         data = [row for _, row in self._head if not _is_comment(row)]
         usual_width = mode(map(len, data)) if data else 0
 
-        position = layout.header
         if position is not None and _is_comment(head[position][1]) and len(rows[position]) != usual_width:
             position = None
         self.header = [] if position is None else self._fitted(rows[position], data, usual_width)
@@ -43,13 +39,13 @@ class Body:
         sample = data[: 1 + SAMPLE_CELLS // self.width]
         self.decimal_marks = decimal_marks(chain.from_iterable(sample), page.separator)
 
-        for above, (place, row) in enumerate(head[: layout.start]):
+        for above, (place, row) in enumerate(head[:start]):
             if above != position:
                 self._remark("Skipped", "above the data", place, row)
         if position is None:
             self.notes.append("There is no header, so the columns are called col1, col2, ….")
         elif any(map(is_number, self.header)):
-            self.notes.append(f"Took {page.place_word} {head[position][0]} as the header, numbers and all.")
+            self.notes.append(f"Took {place_word} {head[position][0]} as the header, numbers and all.")
 
     def _fitted(self, header: Row, data: list[Row], width: int) -> Row:
         if len(header) == width - 1 and self.page.separator != "," and all(row[-1].strip() for row in data):
@@ -76,14 +72,13 @@ class Body:
                 held = block.tail(TAIL_ROWS)
                 yield self._checked(block.head(block.height - held.height))
         tail = rows_of(held)
-        kept = len(tail) - footer_length(
-            [row for _, row in tail], list(held[LENGTH] != self.width), self._numeric
-        )
+        ragged = list(held[LENGTH] != self.width)
+        kept = len(tail) - footer_length([row for _, row in tail], ragged, self._numeric)
         for place, row in tail[kept:]:
             self._remark("Skipped", "below the data", place, row)
         yield self._checked(held.head(kept))
 
-        word = self.page.place_word
+        word = self.place_word
         for (done, which), (number, place, text) in self._remarked.items():
             start = "starting with " if number > 1 else ""
             self.notes.append(f"{done} {count(number, word)} {which}, {start}{word} {place}: {quote(text)}.")
@@ -122,11 +117,7 @@ class Body:
         for (place, row), length in zip(rows_of(ragged), ragged[LENGTH], strict=True):
             # With no sign between cells, a gap anywhere in the row shifts all that follows.
             if length > self.width or self.page.separator in (SPACES, WIDE_GAPS):
-                mend = (
-                    "Put cells that hold the separator in quotes"
-                    if length > self.width
-                    else "Write NA in gaps"
-                )
+                mend = "Quote cells that hold the separator" if length > self.width else "Write NA in gaps"
                 raise InputError(
                     f"Line {place} has {count(length, 'cell')}, but the table has "
                     f"{count(self.width, 'column')}. {mend}, or pass over a title with --skip-rows."

@@ -9,10 +9,17 @@ from typing import NamedTuple
 # In lower case. "None" or "-" can be a level of a category, but not a number.
 NO_LEVEL = frozenset(
     {"", "?", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"}
 )
-NO_NUMBER = NO_LEVEL | {"none", "-", "--", "–", "—", ".", "..", "...", "…"}
+NO_NUMBER = (
+    NO_LEVEL | {"none", "-", "--", "–", "—", ".", "..", "...", "…"} | {"*" * stars for stars in range(1, 9)}
+)
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+TOTAL = re.compile(
+    r"\b(?:(?P<sum>(?:sub)?tota(?:ls?|le|al)|sum|summe|suma|somme|gesamt\w*|итого|合计|合計|총계)"
+    r"|mean|average|avg|median)\b",
+    re.IGNORECASE,
+)
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[¢-¥₠-₿฿]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)(?![A-Za-z]))"
 _WRITTEN = re.compile(
@@ -32,9 +39,11 @@ _DIGITS = {
 }
 _NOT_DIGIT = re.compile("[^0-9]")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d{{4}}[-/]\d\d?\b|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ,]+\d"
-    rf"|{_MONTH}[- .]+\d\d?,? \d|{_MONTH}[- ]\d{{4}}",
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(\d{{1,4}}([-/.]) ?\d\d?\2 ?\d{{2,4}}|\d{{4}}[-/]\d\d?\b"
+    rf"|\d\d?(:\d\d|/\d{{4}}$)|{_DAY}[- /]?{_MONTH}[- /,.]*\d"
+    rf"|{_MONTH}([- .]+{_DAY},? \d|[- ]\d{{4}}|-\d\d$))",
     re.IGNORECASE,
 )
 

@@ -8,24 +8,16 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError, unknown
-from linreg_tb.tables import cells
-from linreg_tb.tables.columns import (
-    Category,
-    holds_dates,
-    holds_numbers,
-    is_missing,
-    read_category,
-    read_numbers,
-    sample,
-    trusted,
-)
-from linreg_tb.tables.table import Mask, Table, Text, count, fold, is_empty, listing, quote, tidy
+from linreg_tb.tables import cells, columns
+from linreg_tb.tables.columns import Category, holds_dates, holds_numbers, read_category, trusted
+from linreg_tb.tables.dates import read_dates
+from linreg_tb.tables.table import Mask, Table, Text, count, is_empty, listing, quote
 
 MAX_LEVELS = 52  # of a category that is used without being asked for
-MAX_STRAY_WORDS = 10  # a column with more distinct words than this holds codes, not mistyped numbers
+_DATES = "dates or times, which are used if --feature names them"
 _INDEX_NAME = re.compile(r"unnamed: \d+|#|id|idx|index|no\.?|nr\.?|row|rownames|serial no\.?", re.IGNORECASE)
 _YES = re.compile(r"y|yes|true|pos|positive|present|\+|ja|oui|s[iíì]m?|да", re.IGNORECASE)
-_NO = re.compile(r"(no|not|non|none|false|neg|negative|nein)(\b|_)", re.IGNORECASE)
+NO = re.compile(r"(no|not|non|none|false|neg|negative|nein)(\b|_)", re.IGNORECASE)
 
 
 def choose_rows(table: Table, where: Sequence[tuple[str, str]]) -> Table:
@@ -45,19 +37,18 @@ def _rows_with(table: Table, name: str, value: str) -> Mask:
     column = table.columns[name]
     rows = np.zeros(len(table), dtype=bool)
     if isinstance(column, Text):
-        rows = np.array([tidy(cell) == tidy(value) for cell in column.values])[column.codes]
+        rows = np.array([columns.level_key(cell) == columns.level_key(value) for cell in column.values])[
+            column.codes
+        ]
     if not rows.any():
         number = cells.parse_number(value)
         wanted = number.with_point if number else cells.TRUTH_VALUES.get(value.lower())
-        if wanted is None and number:
-            wanted = number.with_comma
-        if wanted is not None:
-            rows = read_numbers(table, name, ()).values == wanted
+        rows = columns.read_numbers(table, name).values == (
+            number.with_comma if number and wanted is None else wanted
+        )
     if rows.any():
         return rows
-    if isinstance(column, Text):
-        raise unknown(f"row where {name!r} is", value, read_category(column, ()).levels)
-    raise InputError(f"There is no row where {name!r} is {value!r}.")
+    raise unknown(f"row where {name!r} is", value, column.values if isinstance(column, Text) else ())
 
 
 def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) -> list[str]:
@@ -73,58 +64,54 @@ def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) ->
     return left
 
 
-def choose_target(table: Table, target: str | None, na: Sequence[str]) -> tuple[str, Array | Category]:
+def choose_target(table: Table, target: str | None) -> tuple[str, Array | Category]:
     filled = (name for name in reversed(table.columns) if not is_empty(table.columns[name]))
-    name = next(filled, None) if target is None else table.find(target)
-    if name is None:
+    if (name := next(filled, None) if target is None else table.find(target)) is None:
         raise InputError("The table holds no values.")
-    y: Array | Category
-    if holds_numbers(table, name, na):
-        y = trusted(table, name, read_numbers(table, name, na))
-    elif len((y := read_category(table.columns[name], na)).levels) != 2:
-        numeric = [
-            each
-            for each, column in table.columns.items()
-            if not is_empty(column) and holds_numbers(table, each, na)
-        ]
+    y = trusted(table, name) if holds_numbers(table, name) else read_category(table, name)
+    if isinstance(y, Category) and (len(y.levels) != 2 or holds_dates(table, name)):
+        numeric = [each for each in filled if holds_numbers(table, each)][::-1]
         raise InputError(
             f"The {'last column' if target is None else 'target'}, {name!r}, holds text of "
-            f"{count(len(y.levels), 'level')}, and a target needs numbers or two levels. "
+            f"{count(len(y.levels), 'level')}, and a target needs numbers or two classes. "
             + (f"Choose one of {listing(numeric, 12)} with --target. " if numeric else "")
             + "For more classes, write a script and use linreg-tb watch."
         )
-    if target is None and 2 * is_missing(y).sum() > len(table):  # more likely a remark beside the table
+    if target is None and 2 * columns.is_missing(y).sum() > len(
+        table
+    ):  # more likely a remark beside the table
         raise InputError(f"The last column, {name!r}, is empty in most rows. Name the target with --target.")
     return name, y
 
 
 def ordered_classes(levels: Sequence[str]) -> tuple[str, ...]:
     """A target's two levels, the one that says no first. Otherwise they stay in alphabetical order."""
-    return tuple(sorted(levels, key=lambda level: bool(_YES.fullmatch(level)) - bool(_NO.match(level))))
+    return tuple(sorted(levels, key=lambda level: bool(_YES.fullmatch(level)) - bool(NO.match(level))))
 
 
-def read_feature(table: Table, name: str, na: Sequence[str]) -> Array | Category:
-    """A column that the user asked for."""
-    column = table.columns[name]
-    if not isinstance(column, Text) or holds_numbers(table, name, na):
-        return trusted(table, name, read_numbers(table, name, na))
-    if holds_dates(column):
-        raise InputError(
-            f"Column {name!r} holds dates or times. Add a column of numbers, such as days since the first."
-        )
-    return read_category(column, na)
+def read_feature(table: Table, name: str) -> Array | Category:
+    if holds_dates(table, name):
+        return read_dates(table, name)
+    if isinstance(column := table.columns[name], Text) and len(column.values) < MAX_LEVELS:
+        ticks = read_category(table, name)
+        if len(ticks.levels) == 1 and ticks.codes.min() < 0 and not cells.is_number(word := ticks.levels[0]):
+            is_remark = " " in word and np.sum(ticks.codes == 0) == 1
+            return ticks if is_remark else ticks.with_blank()
+    return trusted(table, name) if holds_numbers(table, name) else read_category(table, name)
 
 
-def usable_features(table: Table, names: Sequence[str], na: Sequence[str]) -> dict[str, Array | Category]:
-    """Those of the columns that make sense as features."""
+def usable_features(table: Table, names: Sequence[str]) -> dict[str, Array | Category]:
+    """Those of the columns that make sense as features. A date does only if nothing else does."""
     usable: dict[str, Array | Category] = {}
     left_out = defaultdict(list)
     for name in names:
-        column = _feature_or_reason(table, name, na, has_others=len(names) > 1)
-        if isinstance(column, str):
+        if isinstance(column := _feature_or_reason(table, name, has_others=len(names) > 1), str):
             left_out[column].append(name)
         else:
             usable[name] = column
+    if not usable and len(left_out.get(_DATES, ())) == 1:
+        (name,) = left_out.pop(_DATES)
+        usable[name] = read_dates(table, name)
     reasons = [f"Left out {listing(group)}: {reason}." for reason, group in left_out.items()]
     if not usable:
         advice = " ".join(reasons) or "The table has only that one column: is its separator an unusual one?"
@@ -133,45 +120,29 @@ def usable_features(table: Table, names: Sequence[str], na: Sequence[str]) -> di
     return usable
 
 
-def _feature_or_reason(
-    table: Table, name: str, na: Sequence[str], has_others: bool
-) -> Array | Category | str:
-    column = table.columns[name]
-    feature: Array | Category
+def _feature_or_reason(table: Table, name: str, has_others: bool) -> Array | Category | str:
+    column, free_text = table.columns[name], "text with too many different values for a category"
+    if holds_dates(table, name):
+        return _DATES
     if name == table.index and has_others:
         return "an index with no name"
-    if isinstance(column, Text) and not holds_numbers(table, name, na):
-        if holds_dates(column):
-            return "dates or times"
-        # The sample alone shows most free text, and spares the work on millions of distinct cells.
-        for part in sample(column), column:
-            feature = read_category(part, na)
-            if len(feature.levels) > min(MAX_LEVELS, (len(table) + 1) // 2):
-                return "text with too many different values for a category"
+    if isinstance(column, Text) and len(column.values) > 20 * MAX_LEVELS and not holds_numbers(table, name):
+        return free_text  # which spares the work on millions of distinct cells
+    try:
+        feature = read_feature(table, name)
+    except columns.MixedColumnError:
+        words = np.asarray(columns.read_numbers(table, name).words)
+        return f"numbers mixed with text, first on {table.first_place(words)}"
+    filled = len(table) - int(columns.is_missing(feature).sum())
+    if not filled or (has_others and 2 * filled < len(table)):
+        return "empty in most rows"
+    if isinstance(feature, Category):
+        if feature.levels[0] and len(feature.levels) > min(MAX_LEVELS, (filled + 1) // 2):
+            return free_text
+        never_changes = len(feature.levels) == 1
     else:
-        read = read_numbers(table, name, na)
-        if (
-            isinstance(column, Text)
-            and read.words is not None
-            and len(column[read.words].values) > MAX_STRAY_WORDS
-        ):
-            return f"numbers mixed with text, first on {table.first_place(read.words)}"
-        feature = trusted(table, name, read)
-        if has_others and _INDEX_NAME.fullmatch(name) and (np.diff(feature) > 0).all():
+        counts = name == table.index and not (feature % 1).any() and feature.min() < filled  # unlike years
+        if counts or (_INDEX_NAME.fullmatch(name) and (np.diff(feature) > 0).all()):
             return "it only numbers the rows"
-    gaps = np.count_nonzero(is_missing(feature))
-    if gaps == len(table):
-        return "empty"
-    return "empty in most rows" if has_others and 2 * gaps > len(table) else feature
-
-
-def note_look_alikes(table: Table, name: str, levels: Sequence[str]) -> None:
-    """`Aa` and `AA` can be different things, so such levels stay apart. Often one is a typing slip."""
-    first_spelling: dict[str, str] = {}
-    for level in levels:
-        if (first := first_spelling.setdefault(fold(level).rstrip("."), level)) != level:
-            table.notes.append(
-                f"In {name!r}, {quote(first)} and {quote(level)} count as different levels. "
-                "If they are one, spell them alike."
-            )
-            return
+        never_changes = has_others and filled < len(table) and np.nanmin(feature) == np.nanmax(feature)
+    return "the same in every row that has a value" if never_changes else feature

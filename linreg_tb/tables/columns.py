@@ -1,6 +1,7 @@
 """Read a whole column as numbers, or as the levels of a category."""
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +11,12 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.tables import cells
-from linreg_tb.tables.table import Column, Indices, Mask, Table, Text, fold, quote, tidy
+from linreg_tb.tables.table import Indices, Mask, Table, Text, as_text, fold, quote, tidy
 
 SAMPLE_ROWS = 1_000
+MAX_STRAY_WORDS = 10
+# Here letter case can be the whole difference, as in the genotypes Aa and AABB, or the ratings Aaa and AAA.
+_SHORT_CODE = re.compile(r"(?!no|ok|ja|s[iíì]|[xyn]$)..?|((.)\2+)+")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Numbers:
     words: Mask | None = None  # the rows that hold something other than a number
     ambiguous: Mask | None = None  # the rows that the other decimal mark would change, if it is possible too
     note: str = ""
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,9 @@ class Category:
     def __getitem__(self, rows: Mask) -> "Category":
         return Category(self.levels, self.codes[rows])
 
-    def without_unused_levels(self) -> "Category":
-        used, codes = np.unique(self.codes, return_inverse=True)
-        return Category(tuple(self.levels[code] for code in used), codes)
+    def with_blank(self) -> "Category":
+        """A tick box: a blank cell is a level of its own, and the baseline."""
+        return Category(("", *self.levels), self.codes + 1)
 
 
 def is_missing(column: Array | Category) -> Mask:
@@ -44,53 +49,63 @@ def sample(text: Text) -> Text:
     return text[:: max(1, len(text) // SAMPLE_ROWS)]
 
 
-def holds_numbers(table: Table, name: str, na: Sequence[str]) -> bool:
+def holds_numbers(table: Table, name: str) -> bool:
     """Whether at least half of what the column holds is numbers."""
-    column = table.columns[name]
-    if not isinstance(column, Text):
+    if not isinstance(column := table.columns[name], Text):
         return True
-    read = _parse(sample(column), table.decimal_marks, na)
-    return read.words is None or bool(read.words.sum() <= np.count_nonzero(~np.isnan(read.values)))
+    read = _parse(some := sample(column), table)
+    numbers = ~np.isnan(read.values)
+    if not numbers.any():  # stars mark a gap among numbers, but alone they are a rating or a tick
+        return read.words is None and "*" not in "".join(some.values)
+    if read.words is None:
+        return True
+    if read.unit and len(some[read.words].values) >= len(set(read.values[numbers])):
+        return False  # 1Fam, among Duplex and Twnhs, is a code
+    return bool(read.words.sum() <= numbers.sum())
 
 
-def holds_dates(text: Text) -> bool:
-    some = sample(text)
-    is_date = np.array([cells.is_date(cell) for cell in some.values])
-    return bool(is_date[some.codes].mean() > 0.5)
+def holds_dates(table: Table, name: str) -> bool:
+    if not isinstance(column := table.columns[name], Text):
+        return False
+    filled = [cell for cell in sample(column).values if cell.strip().lower() not in cells.NO_NUMBER]
+    return 2 * sum(map(cells.is_date, filled)) > len(filled)
 
 
-def read_numbers(table: Table, name: str, na: Sequence[str]) -> Numbers:
+def read_numbers(table: Table, name: str) -> Numbers:
     """Every number in the column, whatever else it holds."""
     column = table.columns[name]
-    read = _parse(column, table.decimal_marks, na) if isinstance(column, Text) else Numbers(column)
+    read = _parse(column, table) if isinstance(column, Text) else Numbers(column)
     values = read.values
-    for mark in na:  # -200 also stands for -200.0
+    for mark in table.reading.na:  # -200 also stands for -200.0
         with contextlib.suppress(ValueError):
             values = np.where(values == float(mark.replace(",", ".")), np.nan, values)
     return replace(read, values=values)
 
 
-def trusted(table: Table, name: str, read: Numbers) -> Array:
+class MixedColumnError(InputError):
+    """It holds so many different words among its numbers that they are codes, and no slips."""
+
+
+def trusted(table: Table, name: str) -> Array:
     """The values of a column that must hold nothing but finite numbers and gaps."""
-    column = table.columns[name]
-    if read.words is not None and isinstance(column, Text):
-        row, total = int(read.words.argmax()), int(read.words.sum())
-        word = quote(column.cell(row).strip())
-        raise InputError(
-            f"Column {name!r} has {word} on {table.place(row)}, which is not a number like the rest"
-            + (f" ({total:,} cells are not)" if total > 1 else "")
-            + f". Mend it, or pass --na {word} if it means a missing value"
-            + (
-                ", or --skip-rows if a title passed for the header."
-                if row < 2 and table.place_word == "line"
-                else "."
-            )
+    read = read_numbers(table, name)
+
+    def first(rows: Mask) -> str:
+        return quote(as_text(table.columns[name]).cell(int(rows.argmax())).strip())
+
+    if read.words is not None:
+        total, near_top = int(read.words.sum()), read.words.argmax() < 2 and table.place_word == "line"
+        different = len(as_text(table.columns[name])[read.words].values)
+        raise (MixedColumnError if different > MAX_STRAY_WORDS else InputError)(
+            f"Column {name!r} has {first(read.words)} on {table.first_place(read.words)}, which is not a "
+            + (f"number like the rest ({total:,} cells are not)" if total > 1 else "number like the rest")
+            + f". Mend it, or pass --na {first(read.words)} if it means a missing value"
+            + (", or --skip-rows if a title passed for the header." if near_top else ".")
         )
-    if read.ambiguous is not None and isinstance(column, Text):
-        row = int(read.ambiguous.argmax())
+    if read.ambiguous is not None:
         raise InputError(
-            f"Column {name!r} has {quote(column.cell(row).strip())} on {table.place(row)}, and nothing shows "
-            "whether that mark is a decimal or separates thousands. "
+            f"Column {name!r} has {first(read.ambiguous)} on {table.first_place(read.ambiguous)}, and "
+            "nothing shows whether that mark is a decimal or separates thousands. "
             "Save the table with no thousands separators, or with one more decimal place."
         )
     if (infinite := np.isinf(read.values)).any():
@@ -103,54 +118,69 @@ def trusted(table: Table, name: str, read: Numbers) -> Array:
     return read.values
 
 
-def _parse(text: Text, table_marks: str, na: Sequence[str]) -> Numbers:
+def _parse(text: Text, table: Table) -> Numbers:
     written = [cell.strip() for cell in text.values]
-    missing = np.array([cell in na or cell.lower() in cells.NO_NUMBER for cell in written], dtype=bool)
+    missing = np.array(
+        [cell in table.reading.na or cell.lower() in cells.NO_NUMBER for cell in written], dtype=bool
+    )
     if all(gap or cell.lower() in cells.TRUTH_VALUES for cell, gap in zip(written, missing, strict=True)):
         truths = np.array([cells.TRUTH_VALUES.get(cell.lower(), np.nan) for cell in written])
         note = "" if missing.all() else "as 1 for true and 0 for false"
         return Numbers(np.where(missing, np.nan, truths)[text.codes], note=note)
 
     numbers = [None if gap else cells.parse_number(cell) for cell, gap in zip(written, missing, strict=True)]
-    marks = cells.proven_mark(numbers) or table_marks
-    # 5 kg beside 300 g, or $5 beside €6, is no column of numbers. A bare 6 beside $5 is.
-    unit = _commonest([number.unit for number in numbers if number])
+    marks = cells.proven_mark(numbers) or table.decimal_marks
+    # 5 kg beside 300 g, or $5 beside €6, is no column of numbers. A bare 6 beside $5 is, and 0 beside 5 kg.
+    unit = _commonest(
+        [number.unit for number in numbers if number and (number.unit or number.with_point != 0)]
+    )
     currency = _commonest([number.currency for number in numbers if number and number.currency])
     values = np.full(len(written), np.nan)
     ambiguous = np.zeros(len(written), dtype=bool)
     note = ""
     for code, number in enumerate(numbers):
-        if number is None or number.unit != unit or number.currency not in ("", currency):
+        if number is None or number.currency not in ("", currency):
             continue
         value = number.with_comma if marks == "," else number.with_point
-        if value is None:
+        if value is None or (number.unit != unit and (number.unit or value)):
             continue
         values[code] = value
         ambiguous[code] = marks == ".," and number.with_point != number.with_comma
-        if not note and (unit or currency or ("." if marks == "," else ",") in written[code]):
+        if not note and (number.unit or currency or ("." if marks == "," else ",") in written[code]):
             note = f"with {quote(written[code])} as {value:.15g}"
     words = np.isnan(values) & ~missing
-    return Numbers(values[text.codes], _rows_if_any(words, text), _rows_if_any(ambiguous, text), note)
-
-
-def _rows_if_any(marked_values: Mask, text: Text) -> Mask | None:
-    return marked_values[text.codes] if marked_values.any() else None
+    words_at, ambiguous_at = (each[text.codes] if each.any() else None for each in (words, ambiguous))
+    return Numbers(values[text.codes], words_at, ambiguous_at, note, unit)
 
 
 def _commonest(items: list[str]) -> str:
     return Counter(items).most_common(1)[0][0] if items else ""
 
 
-def read_category(column: Column, na: Sequence[str], known: Sequence[str] = ()) -> Category:
-    if not isinstance(column, Text):
-        column = Text.of(f"{value:.15g}" for value in column)
-    spellings = [tidy(cell) for cell in column.values]
-    present = {level for level in spellings if level not in na and level.lower() not in cells.NO_LEVEL}
+def level_key(level: str) -> str:
+    """Equal for the spellings of one level, such as North and north."""
+    return tidy(level) if _SHORT_CODE.fullmatch(fold(level)) else fold(level)
+
+
+def read_category(table: Table, name: str, known: Sequence[str] = ()) -> Category:
+    """Each level under its commonest spelling, or under the one that is `known`."""
+    text, na = as_text(table.columns[name]), table.reading.na
+    spellings = [tidy(cell) for cell in text.values]
+    present: Counter[str] = Counter()
+    for level, rows in zip(
+        spellings, np.bincount(text.codes, minlength=len(spellings)).tolist(), strict=True
+    ):
+        if level not in na and (level == "NA" or level.lower() not in cells.NO_LEVEL):
+            present[level] += rows
     # Among codes such as EU and AS, NA is North America, or Namibia.
-    among_codes = len(present) > 1 and all(len(level) == 2 and level.isupper() for level in present)
-    if "NA" in spellings and "NA" not in na and ("NA" in known if known else among_codes):
-        present.add("NA")
-    levels = tuple(sorted(present, key=lambda level: (fold(level), level)))
+    among_codes = len(present) > 2 and all(len(level) == 2 and level.isupper() for level in present)
+    if not ("NA" in known if known else among_codes):
+        del present["NA"]
+    usual = {
+        level_key(level): level for level in [*(level for level, _ in present.most_common()[::-1]), *known]
+    }
+    named = {level: level if level in known else usual[level_key(level)] for level in present}
+    levels = tuple(sorted(set(named.values()), key=lambda level: (fold(level), level)))
     code_of = {level: code for code, level in enumerate(levels)}
-    codes = np.array([code_of.get(level, -1) for level in spellings], dtype=np.int32)
-    return Category(levels, codes[column.codes])
+    codes = np.array([code_of[named[level]] if level in named else -1 for level in spellings], dtype=np.int32)
+    return Category(levels, codes[text.codes])

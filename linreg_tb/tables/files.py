@@ -1,86 +1,84 @@
 """Read a file of any supported format into a Table."""
 
+import codecs
 import gzip
 import io
+import json
+import locale
+import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import IO, cast
 
-import chardet
 import numpy as np
 import polars as pl
+from charset_normalizer import from_bytes
 from polars.selectors import matches, nested
 
 from linreg_tb.core import limits
 from linreg_tb.core.errors import InputError
-from linreg_tb.tables import delimited, in_memory
+from linreg_tb.tables import in_memory, workbook
 from linreg_tb.tables.body import Body
 from linreg_tb.tables.cells import NO_NUMBER
-from linreg_tb.tables.page import PLACE, Page
-from linreg_tb.tables.table import Column, Table, Text, check_size, fold, is_empty
+from linreg_tb.tables.delimited import PLACE, Page
+from linreg_tb.tables.table import Column, Reading, Table, Text, check_size, fold, is_empty
 
-ENCODING_SAMPLE_BYTES = 1 << 22
-# A table of numbers has few letters to judge by, and among all encodings "Höhe" passes for Chinese.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+SAMPLE_BYTES = 1 << 22
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WEB_PAGE = re.compile(r"\W*<(!doctype html|html|head|body|table)\b", re.IGNORECASE)
 
 
-def read_file(
-    content: Path | bytes,
-    na: Collection[str],
-    sheet: str | None,
-    skip_rows: int,
-    as_text: Collection[str] | None,
-) -> Table:
+def read_file(content: Path | bytes, reading: Reading, as_text: Collection[str] | None) -> Table:
+    notes: list[str] = []
+    separator, word = "", "line"
     with _open(content) as stream:
-        start = stream.read(ENCODING_SAMPLE_BYTES)  # a file's first bytes are more honest than its extension
-    if start.startswith((_ZIP, _OLD_EXCEL)):
-        from linreg_tb.tables.workbook import read_sheet
-
-        page, notes = read_sheet(content, sheet, skip_rows)
-        table = _read_page(lambda: nullcontext(page), na, as_text)
-        return replace(table, notes=notes + table.notes)
-    if sheet is not None:
-        raise InputError("--sheet applies only to a workbook, and this file is not one.")
-    if start.startswith(_PARQUET):
-        return _read_parquet(content, skip_rows)
-    return _read_page(lambda: _text_page(content, start, skip_rows), na, as_text)
-
-
-@contextmanager
-def _text_page(content: Path | bytes, start: bytes, skip_rows: int) -> Iterator[Page]:
-    encoding = chardet.detect(start, include_encodings=ENCODINGS, max_bytes=ENCODING_SAMPLE_BYTES)["encoding"]
-    if encoding is None:
-        raise InputError("The file is not a workbook, Parquet or text: it holds NUL or other control bytes.")
-    # polars takes UTF-8 bytes with lines that end in \n, so most files need no decoding here.
-    ready = encoding.lower() in ("ascii", "utf-8", "utf-8-sig") and not re.search(rb"\r[^\n]", start)
-    try:
-        with _open(content) as stream:
-            utf8 = stream if ready else io.BytesIO(io.TextIOWrapper(stream, encoding).read().encode())
-            yield delimited.read_page(utf8, skip_rows)
-    except UnicodeError:
-        raise InputError(f"Only the start of the file is {encoding} text. Save it as UTF-8.") from None
-
-
-def _read_page(
-    open_page: Callable[[], AbstractContextManager[Page]],
-    na: Collection[str],
-    as_text: Collection[str] | None,
-) -> Table:
+        start = stream.read(SAMPLE_BYTES)  # a file's first bytes are more honest than its extension
+        if start.startswith((_ZIP, _OLD_EXCEL)):
+            content, separator, word = (
+                workbook.read_sheet(start + stream.read(), reading.sheet, notes),
+                "\t",
+                "row",
+            )
+        elif reading.sheet is not None:
+            raise InputError("--sheet applies only to a workbook, and this file is not one.")
+        elif start.startswith(_PARQUET):
+            return _read_parquet(content, reading.skip_rows)
+        else:
+            content = _as_utf8(content, start, reading.encoding, notes)
     text_columns = set(map(fold, as_text or ()))
     while True:  # twice, if a column of numbers turns out to hold text further down
-        with open_page() as page:
-            body = Body(page)
-            if as_text is None:
-                text_columns.update(map(fold, body.names))
-            if (
-                table := _gather(body, na, text_columns, _verbatim if as_text is None else _text)
-            ) is not None:
+        with _open(content) as stream:
+            body = Body(Page(stream, reading.skip_rows, separator), word, notes)
+            if (table := _gather(body, reading.na, text_columns, as_text is None)) is not None:
                 return table
+
+
+def _as_utf8(content: Path | bytes, start: bytes, encoding: str | None, notes: list[str]) -> Path | bytes:
+    """As Excel reads it: Unicode, or else this computer's code page. Numbers give nothing to guess from."""
+    if encoding is None:
+        page = codecs.lookup(locale.getencoding()).name
+        page = "cp1252" if page in ("utf-8", "ascii") else page
+        cut = start.rfind(b"\n") if len(start) == SAMPLE_BYTES else len(start)
+        choices = [json.detect_encoding(start).removesuffix("-sig"), page]
+        # A letter must not be cut in two. However odd the text looks, it only has to decode.
+        valid = from_bytes(start[: cut + cut % 2], 1, 1, math.inf, choices, preemptive_behaviour=False)
+        encoding = min((each.encoding for each in valid), key=lambda name: name[:3] != "utf", default=page)
+        if not encoding.startswith("utf"):
+            notes.append(f"Read the text as {page}. If letters are wrong, choose with --encoding.")
+    try:
+        text = start.decode(encoding, "replace")
+    except LookupError:
+        raise InputError(f"There is no encoding {encoding!r}. Give one such as utf-8 or cp1250.") from None
+    if "\0" in text.rstrip("\0"):
+        raise InputError("The file is not a workbook, Parquet or text: it holds NUL bytes.")
+    if _WEB_PAGE.match(text):
+        raise InputError("The file is a web page. Download the table itself: on GitHub, with Raw.")
+    # polars takes UTF-8 bytes with lines that end in \n, so most files need no decoding here.
+    if codecs.lookup(encoding).name == "utf-8" and not re.search(rb"\r[^\n]", start):
+        return content
+    with _open(content) as stream:
+        return io.TextIOWrapper(stream, encoding).read().encode()
 
 
 def _open(content: Path | bytes) -> IO[bytes]:
@@ -100,14 +98,13 @@ def _read_parquet(content: Path | bytes, skip_rows: int) -> Table:
     return in_memory.read_object(frame)
 
 
-def _gather(
-    body: Body, na: Collection[str], text_columns: set[str], as_text: Callable[[pl.Series], Text]
-) -> Table | None:
+def _gather(body: Body, na: Collection[str], text_columns: set[str], verbatim: bool) -> Table | None:
     """Join the blocks. Plain numbers become floats at once, so a large file is never held as text.
 
     Adds to `text_columns` each that holds anything else. If rows of it were floats by then, returns None.
     """
     keys = {str(position): name for position, name in enumerate(body.names)}
+    text_columns.update(map(fold, body.names if verbatim else ()))
     texts: dict[str, list[pl.Series]] = {key: [] for key, name in keys.items() if fold(name) in text_columns}
     # A bytearray grows in place, and each goes back to the system as soon as X has its column.
     floats = {key: bytearray() for key in keys if key not in texts}
@@ -131,7 +128,7 @@ def _gather(
         return None
 
     columns: dict[str, Column] = {
-        name: np.frombuffer(floats[key]) if key in floats else as_text(pl.concat(texts.pop(key)))
+        name: np.frombuffer(floats[key]) if key in floats else _text(pl.concat(texts.pop(key)), verbatim)
         for key, name in keys.items()
     }
     index = body.names[0] if body.header and not body.header[0].strip() else None
@@ -139,8 +136,8 @@ def _gather(
         unnamed = not "".join(body.header[position : position + 1]).strip()
         if unnamed and rows and is_empty(columns[name]):
             del columns[name]
-    word, marks = body.page.place_word, body.decimal_marks
-    return Table("", columns, np.concatenate(places), word, marks, bool(body.header), index, notes=body.notes)
+    word, marks = body.place_word, body.decimal_marks
+    return Table(columns, np.concatenate(places), word, marks, bool(body.header), index, notes=body.notes)
 
 
 def _plain_numbers(block: pl.DataFrame, marks: str, na: Collection[str]) -> pl.DataFrame:
@@ -165,12 +162,9 @@ def _plain_numbers(block: pl.DataFrame, marks: str, na: Collection[str]) -> pl.D
     return numbers
 
 
-def _text(cells: pl.Series) -> Text:
+def _text(cells: pl.Series, verbatim: bool) -> Text:
     cells = cells.fill_null("")
+    if verbatim:  # cells that are only copied out again need not be sorted into distinct values
+        return Text(cast(Sequence[str], cells), np.arange(len(cells)))
     values = cells.unique(maintain_order=True)
     return Text(values.to_list(), cells.cast(pl.Enum(values)).to_physical().to_numpy())
-
-
-def _verbatim(cells: pl.Series) -> Text:
-    """For cells that are only copied out again, and so need not be sorted into distinct values."""
-    return Text(cast(Sequence[str], cells.fill_null("")), np.arange(len(cells)))

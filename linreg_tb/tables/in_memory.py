@@ -56,7 +56,7 @@ def read_object(source: Any, y: Any = None) -> Table:
             raise InputError(f"{names[0]!r} has {count(rows, 'value')}, but {name!r} has {len(column):,}.")
     texts = [column for column in columns.values() if isinstance(column, Text)]
     marks = decimal_marks(cell for text in texts for cell in islice(text.values, 200))
-    return Table("data", columns, range(1, rows + 1), "row", marks, named, matrix=matrix, notes=notes)
+    return Table(columns, range(1, rows + 1), "row", marks, named, matrix=matrix, notes=notes)
 
 
 def is_single(value: object) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from linreg_tb.core.dataset import Dataset
 from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.tables import bundled, in_memory, synthetic
-from linreg_tb.tables.table import Table
+from linreg_tb.tables.table import Reading, Table
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,17 @@ class File:
     content: Path | bytes  # a pipe can be read only once, so its bytes are kept
 
 
-def synthetic_set(source: object) -> Dataset | None:
-    return (
-        synthetic.SETS[source]() if isinstance(source, str) and _names_set(source, synthetic.SETS) else None
-    )
+def synthetic_set(source: Any) -> Dataset | None:
+    return synthetic.SETS[source]() if _names_set(source, synthetic.SETS) else None
 
 
-def _names_set(source: str, names: Collection[str]) -> bool:
-    return source in names and not Path(source).is_file()
+def _names_set(source: object, names: Collection[str]) -> bool:
+    return isinstance(source, str) and source in names and not Path(source).is_file()
 
 
 def locate(source: Any) -> Any:
     """A File for a path or for "-". Any other source comes back as it is."""
-    if not isinstance(source, str | os.PathLike):
-        return source
-    if isinstance(source, str) and _names_set(source, bundled.NAMES):
+    if not isinstance(source, str | os.PathLike) or _names_set(source, bundled.NAMES):
         return source
     if source == "-":
         return File("stdin", sys.stdin.buffer.read())
@@ -53,18 +49,10 @@ def locate(source: Any) -> Any:
         raise InputError(f"Cannot read {str(source)!r}: {reason}.") from None
 
 
-def read_table(
-    source: Any,
-    y: Any = None,
-    *,
-    na: Collection[str] = (),
-    sheet: str | None = None,
-    skip_rows: int = 0,
-    as_text: Collection[str] | None = (),
-) -> Table:
+def read_table(source: Any, reading: Reading, y: Any = None, as_text: Collection[str] | None = ()) -> Table:
     """Any source as a Table. A file's columns named in `as_text` (None: all) stay as they are written."""
-    if not isinstance(skip_rows, Integral) or skip_rows < 0:
-        raise InputError(f"--skip-rows must be a whole number, 0 or more, not {skip_rows!r}.")
+    if not isinstance(reading.skip_rows, Integral) or reading.skip_rows < 0:
+        raise InputError(f"--skip-rows must be a whole number, 0 or more, not {reading.skip_rows!r}.")
     source = locate(source)
     if y is not None and isinstance(source, File | str):
         raise InputError("A file holds its own target: name the column with target=, and give no y.")
@@ -72,16 +60,20 @@ def read_table(
         from linreg_tb.tables import files  # imports polars, which arrays and typed values do without
 
         try:
-            table = files.read_file(source.content, na, sheet, skip_rows, as_text)
+            table = files.read_file(source.content, reading, as_text)
+        except UnicodeError:
+            raise InputError("The file is in another encoding. Name its code page with --encoding.") from None
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {source.label!r}: {error}.") from None
-        return replace(table, name=Path(source.label.removesuffix(".gz")).stem)
-    if sheet is not None or skip_rows:
-        raise InputError("--sheet and --skip-rows apply only to a file.")
-    if made := synthetic_set(source):
+        table.name = Path(source.label.removesuffix(".gz")).stem
+    elif reading.sheet is not None or reading.skip_rows or reading.encoding:
+        raise InputError("--sheet, --skip-rows and --encoding apply only to a file.")
+    elif made := synthetic_set(source):
         columns = dict(zip(made.encoding.names, made.X.T, strict=True))
         table = in_memory.read_object(columns | {made.encoding.target.name: made.y})
-        return replace(table, name=made.name, matrix=made.X)
-    if isinstance(source, str):
-        return replace(in_memory.read_object(bundled.read_columns(source)), name=source)
-    return in_memory.read_object(source, y)
+        table.name, table.matrix = made.name, made.X
+    elif isinstance(source, str):
+        table = replace(in_memory.read_object(bundled.read_columns(source)), name=source)
+    else:
+        table = in_memory.read_object(source, y)
+    return replace(table, reading=reading)

@@ -43,9 +43,23 @@ class Text:
 Column = Array | Text  # in an Array, NaN is a missing value
 
 
+def as_text(column: Column) -> Text:
+    return column if isinstance(column, Text) else Text.of(f"{value:.15g}" for value in column)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about how a table is written."""
+
+    na: tuple[str, ...] = ()
+    sheet: str | None = None
+    skip_rows: int = 0
+    encoding: str | None = None
+    day_first: bool | None = None
+
+
 @dataclass
 class Table:
-    name: str
     columns: dict[str, Column]
     places: Indices | range  # of each row in the source, counted from 1
     place_word: str = "row"  # "line" in a text file
@@ -54,25 +68,22 @@ class Table:
     index: str | None = None  # a first column with no name, as pandas and R write
     matrix: Array | None = None  # the caller's own X, to hand on without a copy
     notes: list[str] = field(default_factory=list)
+    name: str = "data"
+    reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
         return len(self.places)
 
-    def place(self, row: int) -> str:
-        return f"{self.place_word} {self.places[row]}"
-
     def first_place(self, rows: Mask) -> str:
-        return self.place(int(rows.argmax()))
+        return f"{self.place_word} {self.places[int(rows.argmax())]}"
 
     def find(self, name: str) -> str:
         return find_column(name, self.columns)
 
-    def only(self, rows: Mask | slice) -> Self:
+    def only(self, rows: Mask) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        places = self.places
-        if isinstance(places, range):
-            places = np.arange(places.start, places.stop)
-        return replace(self, columns=columns, places=places[rows], matrix=None)
+        places = np.flatnonzero(rows) + 1 if isinstance(self.places, range) else self.places[rows]
+        return replace(self, columns=columns, places=places, matrix=None)
 
 
 def find_column(name: str, names: Collection[str]) -> str:

@@ -1,39 +1,59 @@
-"""Find the rows that add up other rows. One of them would bend the whole line."""
-
-import re
-from collections.abc import Sequence
+"""Find the rows that sum up other rows. One of them would bend the whole line."""
 
 import numpy as np
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.tables.columns import SAMPLE_ROWS
-from linreg_tb.tables.table import Mask, Table, Text
+from linreg_tb.tables.cells import TOTAL
+from linreg_tb.tables.columns import SAMPLE_ROWS, holds_numbers, read_numbers
+from linreg_tb.tables.table import Table, Text, count
 
-_LABEL = re.compile(r"\b(sub-?)?totals?\b|\bsumme?\b|\bgesamt", re.IGNORECASE)
 NO_COINCIDENCE = 5  # rows: fewer small numbers can add up to the next by chance
 
 
-def total_rows(table: Table, features: Sequence[Array], y: Array) -> Mask:
-    """A label is not enough, since a firm can be called Total: the numbers must add up too."""
-    labelled = np.zeros(len(y), dtype=bool)
+def without_totals(table: Table) -> Table:
+    """A firm can be called Total, and a size average: the label and the numbers must both say so."""
+    labels: dict[int, str] = {}
     for column in table.columns.values():
         if isinstance(column, Text):
-            codes = [code for code, value in enumerate(column.values[:SAMPLE_ROWS]) if _LABEL.search(value)]
-            labelled |= np.isin(column.codes, codes)
+            ends = [*column.values[:SAMPLE_ROWS], *column.values[-SAMPLE_ROWS:]]
+            codes = [column.values.index(cell) for cell in set(ends) if TOTAL.search(cell)]
+            for row in np.flatnonzero(np.isin(column.codes, codes))[:SAMPLE_ROWS].tolist():
+                labels[row] = column.cell(row)
+            if len(table) > NO_COINCIDENCE and not column.cell(-1).strip():  # AutoSum writes no label
+                labels.setdefault(len(table) - 1, "sum")
+    if not labels:
+        return table
 
-    totals = np.zeros(len(y), dtype=bool)
-    group = everything = 0.0  # the sums since the last total, and since the top
-    start = 0
-    for row in np.flatnonzero(labelled)[:SAMPLE_ROWS]:
-        between = float(np.nansum(y[start:row]))
-        group, everything = group + between, everything + between
-        totals[row] = _equal(y[row], group) or _equal(y[row], everything)
-        group, start = (0.0, row + 1) if totals[row] else (group, row)
+    numeric = [read_numbers(table, name).values for name in table.columns if holds_numbers(table, name)]
+    totals = np.zeros(len(table), dtype=bool)
+    start, convincing, levels = 0, False, set()
+    for row in sorted(labels):
+        for rows in (slice(start, row), slice(row)):  # since the last total, or since the top
+            above = [column[rows][~totals[rows]] for column in numeric]
+            if _sums_up([column[row] for column in numeric], above, labels[row]):
+                totals[row], start = True, row + 1
+                convincing |= len(above[0]) > 1
+                break
+        else:
+            levels.add(labels[row])  # it names a row of data here, and so everywhere
+    totals[[row for row, label in labels.items() if label in levels]] = False
+    if not (convincing and totals.any()):
+        return table
+    skipped, first = count(int(totals.sum()), "row"), table.first_place(totals)
+    table.notes.append(f"Skipped {skipped} of totals, which sum up the rows above (the first is {first}).")
+    return table.only(~totals)
 
-    if len(y) > NO_COINCIDENCE and not totals.any():
-        totals[-1] = all(_equal(column[-1], np.nansum(column[:-1])) for column in (y, *features))
-    return totals
 
-
-def _equal(value: float, total: float) -> bool:
-    return bool(value and abs(value - total) <= 1e-4 * abs(value))
+def _sums_up(row: list[float], above: list[Array], label: str) -> bool:
+    """In most columns. Among many rows one sum is proof enough, as a total of rates or years is no sum."""
+    is_sum = any(found["sum"] for found in TOTAL.finditer(label))
+    agreed = []
+    for value, column in zip(row, above, strict=True):
+        if (column := column[np.isfinite(column)]).size and np.isfinite(value):
+            results = [column.sum()] if is_sum else [column.mean(), np.median(column)]
+            rounded = [round(each, digits) for each in results for digits in (1, 2)]
+            agrees = value in rounded or np.isclose(value, results, rtol=0.005, atol=0).any()
+            if agrees and is_sum and np.count_nonzero(column) >= NO_COINCIDENCE:
+                return True
+            agreed.append(bool(agrees))
+    return 2 * sum(agreed) > len(agreed)

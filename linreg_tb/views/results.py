@@ -54,11 +54,14 @@ class Run(Summary):
             raise InputError(f"Run {self.run!r} diverged, so its predictions would mean nothing.")
         return Encoding.from_json(self.encoding)
 
-    def predict(self, rows: Any) -> Array:
-        """From a number, a list, an array, a dict, a frame or a file, in the data's own units."""
+    def predict(self, rows: Any, **layout: Any) -> Array:
+        """From a number, a list, an array, a dict, a frame or a file, in the data's own units.
+
+        `layout` takes `sheet`, `skip_rows`, `encoding` and `day_first`, as `fit` does.
+        """
         from linreg_tb.tables.predicting import encode_table
 
-        return self.predict_encoded(encode_table(self.recipe, rows))
+        return self.predict_encoded(encode_table(self.recipe, rows, **layout))
 
     def predict_encoded(self, X: Array) -> Array:
         prediction = X @ list(self.w.values()) + self.b
@@ -69,7 +72,7 @@ class Run(Summary):
 
         Without `force`, only what the kit itself wrote is replaced.
         """
-        from linreg_tb.runs import exports
+        from linreg_tb.runs import csv_files, exports
 
         path = Path(path).expanduser()
         if saved_model:
@@ -77,7 +80,7 @@ class Run(Summary):
 
             write_saved_model(self.recipe, [*self.w.values(), self.b], path, force)
         elif path.suffix.lower() == ".csv":
-            exports.write_file(path, exports.as_csv(self.history), force)
+            exports.write_file(path, csv_files.as_csv(self.history), force)
         elif path.suffix.lower() in (".html", ".htm"):
             exports.write_file(path, self._report().encode(), force)
         else:

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zipfile
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ import pytest
 import xlsxwriter
 
 from linreg_tb.core.errors import InputError
-from linreg_tb.tables import delimited
+from linreg_tb.tables import delimited, files
 from linreg_tb.tables.loading import load_dataset
 
 X, Y = [[1.5], [2.0], [4.0]], [-2.0, 30.0, 1500.25]
@@ -68,10 +69,26 @@ def test_reads_the_same_table(load, text):
     assert (dataset.X.tolist(), dataset.y.tolist(), dataset.dropped_rows) == (X, Y, 0)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
-def test_encodings(load, encoding):
-    text = "Température (°C),Durée\n" + "".join(f"{row},{row * 2}\n" for row in range(20))
-    assert load(text.encode(encoding)).encoding.names == ["Température (°C)"]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("sample", [files.SAMPLE_BYTES, 201, 202])
+def test_encodings(load, encoding, sample, monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", sample)
+    monkeypatch.setattr("locale.getencoding", lambda: "UTF-8")
+    for name in ("Fläche (m²)", "año", "Température (°C)", "é"):
+        dataset = load((f"{name};y\n" + "".join(f"€{row};{row}\n" for row in range(40))).encode(encoding))
+        assert (dataset.encoding.names, dataset.X[:, 0].tolist()) == ([name], list(range(40)))
+        assert ("Read the text as cp1252" in said(dataset)) == (encoding == "cp1252")
+
+
+def test_another_code_page_is_named_or_is_the_computers_own(load, monkeypatch):
+    text = "Площадь;y\n1;2\n2;3\n"
+    assert load(text.encode("cp1251"), encoding="windows-1251").encoding.names == ["Площадь"]
+    for encoding, message in [("utf-8", "--encoding"), ("cp9", "no encoding 'cp9'"), ("hex", "no encoding")]:
+        with pytest.raises(InputError, match=message):
+            load(text.encode("cp1251"), encoding=encoding)
+    monkeypatch.setattr("locale.getencoding", lambda: "cp1251")
+    for encoding in ("cp1251", "utf-8"):
+        assert load(text.encode(encoding)).encoding.names == ["Площадь"]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +127,14 @@ def test_headers_and_first_rows(load, text, names, rows):
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a workbook"),
         (b"PK\x03\x04broken", "damaged"),
         (b"PAR1broken", "damaged"),
+        ("\n\n<!DOCTYPE html>\n<html>\n<p>a, b</p>\n", "web page"),
+        (",y\n0,3\n1,9\n2,4\n", "no column.*only numbers the rows"),
+        (",y\n7,3\n1,9\n2,4\n", "no column.*only numbers the rows"),
+        ("id,y\n11,3\n12,9\n13,4\n", "no column.*only numbers the rows"),
+        ("x,y\n5 kg,1\n6 kg,2\n3,3\n", "'3' on line 4"),
+        ("t,y\n1700000000000000001,1\n1700000000000000002,2\n", "'t'.*last digits.*Subtract"),
+        ("t,y\n1700000000000000000,1\n1700000000000001000,2\n", "'t'.*last digits.*Subtract"),
+        ("t,y\n1700000000000001,1\n1700000000000002,2\n", "'t'.*last digits.*Subtract"),
         ("Title\n\nx,y\n1,2\n\nabout 2,3\n3,4\n", "'about 2' on line 6"),
         ("x,y\nabc,3\n2,5\n3,7\n", "'abc' on line 2"),
         ("name,x,y\nAl,foo,bar\nBo,1,2\nCy,2,3\nDi,4,4\n", "'bar' on line 2"),
@@ -141,6 +166,9 @@ def test_refusals(load, text, message):
         ("x\ty\n1.234\t2\n2.345\t3\n", [1.234, 2.345]),
         ('x,y\n"1,234",2\n"2,345",3\n', [1234, 2345]),
         ("x,y\nTRUE,2\nfalse,3\n", [1, 0]),
+        ("x,y\n0,2\n0,3\n0.0,3\n74 bhp,4\n", [0, 0, 0, 74]),
+        ("x,y\n1,2\n***,3\n2,*****\n4,1\n", [1, 4]),
+        (",y\n2019,2\n2020,3\n", [2019, 2020]),
     ],
 )
 def test_the_rest_of_the_table_settles_a_doubt(load, text, x):
@@ -152,6 +180,7 @@ def test_the_rest_of_the_table_settles_a_doubt(load, text, x):
     [
         ("Title\nx,y\n1,2\n2,3\n", "above the data, line 1: 'Title'"),
         ("x,y\n1,2\n2,3\nTotal,5\n", "below the data, line 4: 'Total 5'"),
+        ("x,y\n1,2\n2,3\n4,4\n5,7\n6,9\n18,25\n", "sum of the others"),
         ("a,b,y\n1,2,3\n1,2\n3,4,5\n", "too few, line 3"),
         ("r,x,y\nN,1,2\nN,2,3\nN Total,3,5\nS,1,2\n", "1 row of totals.*line 4"),
     ],
@@ -167,7 +196,15 @@ def test_no_row_goes_or_stays_in_silence(load, text, note):
             "r,x,y\nN,1,2\nN,2,3\nN total,3,5\nS,1,4\nS,5,6\nS total,6,10\nTotal,9,15\nW,1,1\n",
             [2, 3, 4, 6, 1],
         ),
-        ("x,y\n1,2\n2,3\n4,4\n5,7\n6,9\n18,25\n", [2, 3, 4, 7, 9]),
+        ("x,y\n1,2\n2,3\n4,4\n5,7\n6,9\n18,25\n", [2, 3, 4, 7, 9, 25]),
+        ("n,x,y\na,1,2\nb,2,3\nc,4,4\nd,5,7\ne,6,9\n,18,25\n", [2, 3, 4, 7, 9]),
+        ("n,x,y\na,1,2\nb,2,3\nc,4,4\nd,5,7\ne,6,9\nTotal,18,4.4\n", [2, 3, 4, 7, 9]),
+        ("n,x,y\na,1,2\nb,2,3\nc,4,5\nSum,7,10\nAverage,2.33,3.3\nMedian,2,3\n", [2, 3, 5]),
+        ("n,x,y\na,1,2\nb,2,3\nc,4,5\nAverage,9,3\n", [2, 3, 5, 3]),
+        ("n,x,y\na,1,2\nb,2,9\nTotal,3,5\n", [2, 9, 5]),
+        ("n,x,y\na,1,2\nTotal Care,1,2\nb,2,3\nc,4,5\n", [2, 2, 3, 5]),
+        ("n,x,y\na,1,2\na,2,3\nTotal Care,3,5\na,1,1\nTotal Care,2,2\n", [2, 3, 5, 1, 2]),
+        ("g,y\na,1\nb,0\na,0\nb,0\na,0\nb,0\nb,1\n", [1, 0, 0, 0, 0, 0, 1]),
         ("firm,x,y\nA,1,2\nTotal,2,7\nC,3,5\nD,4,4\n", [2, 7, 5, 4]),
         ("x,y\n0,1\n1,1\n2,2\n3,4\n4,8\n5,16\n", [1, 1, 2, 4, 8, 16]),
         ("x,y\n1,2\n2,4\n3,6\n6,12\n", [2, 4, 6, 12]),
@@ -242,6 +279,30 @@ def test_a_workbooks_numbers_are_not_read_by_the_marks_of_its_text(tmp_path):
     rows = [["x", "n", "y"], [1.234, "1.200", "2,5"], [2.125, "3.400", "3,5"], [7, "5.000", "4,25"]]
     dataset = load_dataset(write_workbook(tmp_path / "book.xlsx", Data=rows))
     assert dataset.X.tolist() == [[1.234, 1200], [2.125, 3400], [7, 5000]]
+
+
+def test_a_workbook_is_read_as_it_is_seen(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        hidden, sheet = book.add_worksheet("Old"), book.add_worksheet("New")
+        for number, row in enumerate([["x", "y"], [1, 9], [2, 9]]):
+            hidden.write_row(number, 0, row)
+        sheet.activate()
+        hidden.hide()
+        sheet.write_row(0, 0, ["site", "day\nof visit", "y"])
+        sheet.merge_range("A2:A4", "north")
+        sheet.merge_range("A5:A7", "south")
+        for day in range(1, 7):
+            sheet.write_datetime(
+                day, 1, datetime(1970, 1, 1 + day), book.add_format({"num_format": "d/m/yy"})
+            )
+            sheet.write(day, 2, day)
+        sheet.write_formula("C3", "=SEQUENCE(2)", None, "#N/A")
+    with zipfile.ZipFile(tmp_path / "book.xlsx") as old, zipfile.ZipFile(tmp_path / "spilt.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"#N/A", b"#SPILL!"))
+    dataset = load_dataset(tmp_path / "spilt.xlsx", features=["site", "day of visit"])
+    assert (dataset.X.tolist(), dataset.dropped_rows) == ([[0, 1], [0, 3], [1, 4], [1, 5], [1, 6]], 1)
+    assert load_dataset(tmp_path / "spilt.xlsx", sheet="Old").y.tolist() == [9, 9]
 
 
 def test_workbook_refusals(tmp_path):

@@ -180,7 +180,7 @@ def test_only_files_need_polars():
     script = """
 import sys
 from linreg_tb.tables.loading import load_dataset
-from linreg_tb.tables.predicting import encode_values
+from linreg_tb.cli.values import encode_values
 load_dataset([1.0, 2.0], [3.0, 4.0])
 encode_values(load_dataset("gapminder", features=["country", "gdpPercap"]).encoding, ["Peru", "$5"])
 assert not {"polars", "pandas", "tensorflow"} & set(sys.modules)
@@ -216,3 +216,46 @@ def test_a_text_target_of_two_levels_is_0_and_1(classes):
 def test_a_text_target_of_more_levels_points_to_watch():
     with pytest.raises(InputError, match=r"'kind', holds text of 3 levels.*linreg-tb watch"):
         load_dataset({"x": [1, 2, 3], "kind": ["a", "b", "c"]})
+
+
+@pytest.mark.parametrize("tick", ["yes", "x", "*", "TRUE"])
+@pytest.mark.parametrize("ticks", [1, 3, 7])
+def test_one_word_and_blanks_is_a_tick_box(tick, ticks):
+    data = load_dataset({"promo": [tick] * ticks + [""] * (8 - ticks), "x": range(8), "y": range(8)})
+    assert (data.encoding.names, data.dropped_rows) == ([f"promo={tick}", "x"], 0)
+    assert data.X[:, 0].tolist() == [1] * ticks + [0] * (8 - ticks)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ["sensor was broken", "", "", "", "", "", "", ""],
+        ["late", "rainy", "windy", "busy", "", "", "", ""],
+        [5, 5, 5, None, 5, 5, None, 5],
+        ["a", "a", "", "a", "a", "", "a", "b"],  # its other level is in the row that lacks y
+    ],
+)
+def test_a_column_that_is_left_out_costs_no_rows(column):
+    data = load_dataset({"other": column, "x": range(8), "y": [*range(7), None]})
+    assert (data.encoding.names, data.y.tolist()) == (["x"], list(range(7)))
+
+
+@pytest.mark.parametrize(
+    ("written", "levels"),
+    [
+        ("North north SOUTH north south south", ("north", "south")),
+        ("No no NO No Yes YES Yes", ("No", "Yes")),
+        ("Aa AA aa AABB aabb", ("AA", "Aa", "aa", "AABB", "aabb")),
+        ("1Fam 1Fam 1Fam 1Fam Duplex 2fmCon", ("1Fam", "2fmCon", "Duplex")),
+        ("1Story 2Story 1Story 2Story 1.5Fin SLvl", ("1.5Fin", "1Story", "2Story", "SLvl")),
+        ("* ** *** *", ("*", "**", "***")),
+    ],
+)
+def test_levels(written, levels):
+    cells = written.split()
+    assert load_dataset({"g": cells, "y": range(len(cells))}, features="g").encoding.levels["g"] == levels
+
+
+def test_where_takes_every_spelling_of_a_level():
+    table = {"side": ["North", "south", "north"], "x": [1, 2, 3], "y": [4, 5, 6]}
+    assert load_dataset(table, where="side=NORTH").y.tolist() == [4, 6]

@@ -6,10 +6,11 @@ import io
 import numpy as np
 import pytest
 
+from linreg_tb.cli.values import encode_values
 from linreg_tb.core.dataset import Encoding, Feature
 from linreg_tb.core.errors import InputError
-from linreg_tb.tables.formulas import defuse
-from linreg_tb.tables.predicting import encode_table, encode_values, write_predictions
+from linreg_tb.runs.csv_files import defuse, write_predictions
+from linreg_tb.tables.predicting import encode_table
 
 ONE = Encoding((Feature("x"), Feature("x", power=2)), Feature("y"))
 LOG = Encoding((Feature("x", log=True),), Feature("y"))

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from linreg_tb.cli.values import encode_values
 from linreg_tb.core.errors import InputError
 from linreg_tb.tables.cells import parse_number
 from linreg_tb.tables.loading import load_dataset
-from linreg_tb.tables.predicting import encode_values
 from linreg_tb.tables.sources import File
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
