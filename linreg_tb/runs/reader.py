@@ -10,14 +10,21 @@ from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import patiently
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, Snapshot
-from linreg_tb.runs.store import event_files
+from linreg_tb.runs.store import LIVE, event_files
 
 RAW_TAG = "raw"
 
 
 def read_snapshot(path: Path) -> Snapshot:
-    return Snapshot.from_bytes(_last(path, SNAPSHOT_TAG))
+    """A run that is training, or was killed, has its snapshot in a file of its own."""
+    try:
+        return Snapshot.from_bytes(_last(path, SNAPSHOT_TAG))
+    except InputError:
+        if not (path / LIVE).exists():
+            raise
+    return Snapshot.from_bytes(patiently((path / LIVE).read_bytes))
 
 
 def read_graph(path: Path, raw: bool) -> bytes:

@@ -10,6 +10,7 @@ import pytest
 from browser import drawn
 from playwright.sync_api import expect
 
+import linreg_tb
 from linreg_tb.core.files import replacing
 from linreg_tb.core.wording import equation
 from linreg_tb.runs import store
@@ -128,6 +129,8 @@ def test_a_run_in_training_is_followed_with_one_step_count(page, runs, logs):
             expect_step(40, 40)
         expect(frame.locator("#verdict")).to_have_text("Was running when TensorBoard stopped", timeout=30_000)
         assert frame.is_visible("#fit .plot")
+    killed = linreg_tb.load(path)
+    assert (killed.verdict, killed.history["step"][-1]) == ("interrupted", 40)
 
 
 def test_the_plugin_is_light_to_import():

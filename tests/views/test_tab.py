@@ -49,7 +49,6 @@ def test_keys_move_the_step_from_the_run_picker_and_after_another_tab(tab, runs)
     frame.page.get_by_role("tab", name="Text").click()
     frame.page.keyboard.press("PageDown")  # which is not for us
     frame.page.get_by_role("tab", name="Regression").click()
-    frame.page.wait_for_url("**step=4*")
     expect_steps(frame, ("ArrowRight", 5), ("PageDown", 6))
 
 

@@ -63,16 +63,20 @@ export class App {
   }
 
   /** One update at a time. Changes that come meanwhile make one more, so a dragged slider never queues. */
-  async update() {
+  update() {
     this.stale = true;
-    if (this.busy) return;
-    this.busy = true;
+    if (!this.updating) this.updating = this.catchUp();
+    return this.updating;
+  }
+
+  async catchUp() {
     delete document.body.dataset.drawn;
+    await null; // what the present event goes on to change is then part of this update
     while (this.stale) {
       this.stale = false;
       await this.refresh().catch((error) => this.showProblem(error.message));
     }
-    this.busy = false;
+    this.updating = null;
     document.body.dataset.drawn = "";
   }
 

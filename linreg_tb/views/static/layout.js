@@ -19,11 +19,15 @@ export class Layout {
       const all = ticked.length === this.applying.length;
       page.change({ panels: all ? "" : ticked.map(({ id }) => id).join(","), full: "" });
     };
-    const resizing = new ResizeObserver(() => this.visible.some((panel) => panel.resized) && page.redraw());
+    const resizing = new ResizeObserver(() => this.resized && page.redraw());
     for (const { section } of this.panels) resizing.observe(section);
     const leave = () => this.full && this.enlarge(this.full.id);
     addEventListener("keydown", ({ key }) => key === "Escape" && leave());
     document.onfullscreenchange = () => document.fullscreenElement || leave();
+  }
+
+  get resized() {
+    return this.visible.some((panel) => panel.resized);
   }
 
   /** Gives a panel the whole screen, or takes it back. A browser that refuses still gives the window. */
@@ -113,7 +117,8 @@ class Panel {
 
   /** A page that is out of sight has no size, and needs no drawing. */
   get resized() {
-    return this.drawnSize && this.size[0] > 0 && String(this.size) !== String(this.drawnSize);
+    const inSight = innerHeight > 0 && this.size[0] > 0;
+    return inSight && this.drawnSize && String(this.size) !== String(this.drawnSize);
   }
 
   async show(state, page) {

@@ -17,7 +17,6 @@ export class Logs {
     this.plotly = plotly;
     this.ask = ask;
     this.runs = [];
-    this.inSight = true;
     this.everListed = new Set();
   }
 
@@ -68,7 +67,7 @@ export class Logs {
   /** Not while the page is out of sight. */
   later(action, pause) {
     clearTimeout(this.timer);
-    const unseen = () => document.hidden || !this.inSight;
+    const unseen = () => document.hidden || !frameElement.clientHeight;
     this.timer = setTimeout(() => (unseen() ? this.later(action, PAUSE.eager) : action()), pause);
   }
 

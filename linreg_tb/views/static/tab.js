@@ -20,23 +20,18 @@ export async function render() {
   const followTheme = () => app.setDark(parent.document.body.classList.contains("dark-mode"));
   new MutationObserver(followTheme).observe(parent.document.body, { attributeFilter: ["class"] });
   followTheme();
-  shareKeys(app, link, logs);
+  shareKeys(app.player);
   link.listen((view) => logs.check(app, view));
   Object.assign(frameElement, { reload: () => logs.check(app) }); // for TensorBoard's reload button
   await logs.check(app);
 }
 
-/** The keys work wherever the focus is, and also after a visit to another tab, which clears the address. */
-function shareKeys(app, link, logs) {
-  const pressOutside = (event) => logs.inSight && !event.target.closest(TYPED_IN) && app.player.press(event);
+/** The keys work wherever the focus is: after a visit to another tab, it is on TensorBoard's own bar. */
+function shareKeys(player) {
+  const isShown = () => frameElement.clientHeight > 0;
+  const pressOutside = (event) => isShown() && !event.target.closest(TYPED_IN) && player.press(event);
   parent.addEventListener("keydown", pressOutside, { capture: true });
-  addEventListener("keydown", (event) => app.player.press(event));
-  const notice = (entries) => {
-    const cameBack = !logs.inSight;
-    logs.inSight = entries.at(-1).intersectionRatio > 0;
-    if (cameBack && logs.inSight) link.write(app.view);
-  };
-  new IntersectionObserver(notice, { threshold: 0.01 }).observe(frameElement);
+  addEventListener("keydown", (event) => player.press(event));
   if (parent === top) focus(); // in a notebook, that would take the cursor out of its cell
 }
 
