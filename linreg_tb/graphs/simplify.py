@@ -37,8 +37,8 @@ class Legible:
         return render(self.diagram, "svg").decode()
 
 
-def simplify(traced: Traced) -> Legible:
-    flow = flatten(traced)
+def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
+    flow = flow or flatten(traced)
     stages = find_stages(flow)
     steps = Steps(flow, stages)
     updates = read_updates(flow, stages, steps)
