@@ -9,6 +9,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from linreg_tb.core.dataset import Dataset
 from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.tables import bundled, in_memory, synthetic
@@ -70,7 +72,8 @@ def read_table(source: Any, reading: Reading, y: Any = None, as_text: Collection
         raise InputError("--sheet, --skip-rows and --encoding apply only to a file.")
     elif made := synthetic_set(source):
         columns = dict(zip(made.encoding.names, made.X.T, strict=True))
-        table = in_memory.read_object(columns | {made.encoding.target.name: made.y})
+        target = np.take(made.encoding.classes, made.y.astype(int)) if made.encoding.classes else made.y
+        table = in_memory.read_object(columns | {made.encoding.target.name: target})
         table.name, table.matrix = made.name, made.X
     elif isinstance(source, str):
         table = replace(in_memory.read_object(bundled.read_columns(source)), name=source)
