@@ -43,6 +43,8 @@ class Landscape(ABC):
     """`loss` and `gradient` take one θ, or many, one a row."""
 
     layout: Layout
+    cost: float = 0  # roughly the multiply-adds for one loss; 0 if unknown
+    rows: int = 0  # that the loss is over; 0 if unknown
 
     @abstractmethod
     def loss(self, theta: Array) -> Array:
@@ -58,6 +60,10 @@ class Landscape(ABC):
     @abstractmethod
     def predict(self, theta: Array, X: Array) -> Array:
         """(rows,) numbers, or probabilities of the second of two classes; else (rows, classes)."""
+
+    def rough(self) -> "Landscape":
+        """Much the same, and cheap enough for a grid of losses."""
+        return self
 
     @property
     def optimum(self) -> Array | None:

@@ -1,0 +1,256 @@
+"""The landscape of any loss, found by replaying the graph that computed it."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linreg_tb.core.backend import tf
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.landscape import Landscape, Layout
+from linreg_tb.graphs.feeding import Arrays, RowLayout, at_most, length, picked
+from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors
+from linreg_tb.graphs.replay import Edit, Feeds, Replay, ReplayError
+from linreg_tb.graphs.roles import Roles, across_rows, dropouts
+
+ROUGH_COST = 1e6  # multiply-adds for one loss
+MOST_BATCHES = 16  # for one loss, where the graph cannot take all the rows at once
+
+
+@dataclass(frozen=True, eq=False)
+class GraphLandscape(Landscape):
+    """The loss is what a batch of the usual size has on average. `dataclasses.replace` gives a variation."""
+
+    flow: Flow
+    library: Any
+    objective: Tensor
+    parameters: Mapping[str, Op]
+    roles: Roles | None
+    state: Feeds  # every other variable, as it was at the start
+    batches: Sequence[Arrays[Op]]  # as the steps had them, with every input
+    row_layout: RowLayout[Op]
+    table: Arrays[Op]  # each training row once, for the inputs that have rows
+    precise: bool = False  # in float64, whatever the script's own type
+    edits: Mapping[Tensor, Edit] = field(default_factory=dict)  # with any, the gradients are derived anew
+
+    @cached_property
+    def layout(self) -> Layout:  # type: ignore[override]
+        return Layout({name: np.shape(self.state[op]) for name, op in self.parameters.items()})
+
+    @cached_property
+    def replay(self) -> Replay:
+        edits = dict(self.edits)
+        for loss, gradients in self.flow.descents if edits else ():
+            edits |= {each: _derived(loss, variable) for variable, each in gradients.items()}
+        return Replay(self.flow, self.library, self.precise, edits)
+
+    def feeds(self, theta: Array, batch: Feeds | None = None) -> dict[Op, Any]:
+        """For `replay`. What `batch` leaves out is as in the first batch."""
+        values = dict(zip(self.parameters.values(), self.layout.split(theta).values(), strict=True))
+        return {**self.state, **self.batches[0], **(batch or {}), **values}
+
+    def values(self, tensors: Sequence[Any], theta: Array, batch: Feeds | None = None) -> list[NDArray[Any]]:
+        return self.replay(tensors, self.feeds(theta, batch))
+
+    def loss(self, theta: Array) -> Array:
+        def one(theta: Array) -> float:
+            return sum(weight * np.sum(self._loss(theta, batch)) for batch, weight in self.parts)
+
+        return _each(one, theta)
+
+    def gradient(self, theta: Array) -> Array:
+        return _each(lambda theta: self._over_parts(self._gradient, theta), theta)
+
+    def curvature(self, theta: Array) -> Array:
+        """By central differences of the gradient, which for a quadratic loss are exact at any width."""
+        widths = (1e-5 if self.precise else 1e-2) * np.maximum(np.abs(theta), 1)
+        shifts = np.diag(widths)
+        hessian = (self.gradient(theta + shifts) - self.gradient(theta - shifts)) / (2 * widths[:, None])
+        return np.asarray(hessian + hessian.T) / 2
+
+    def descend(
+        self, variables: Feeds, factor: float = 1.0, batches: Sequence[Feeds] = ()
+    ) -> Iterator[tuple[dict[Op, Any], float]]:
+        """The script's own update, again and again, with each move of the parameters times `factor`.
+
+        Each step gives all the variables after it, and the loss of its batch before it.
+        """
+        usual = self.row_layout.count(self.batches[0])
+        batches = batches or [each for each in self.batches if self.row_layout.count(each) == usual]
+        written, now = self.replay.after_step(), {**self.state, **variables}
+        fetches, trained = [self.objective, *written.values()], set(self.parameters.values())
+        for step in count():
+            loss, *new = self.replay(
+                fetches, {**self.batches[0], **batches[step % len(batches)], **now}, step
+            )
+            now = now | {
+                op: now[op] + factor * (value - now[op]) if factor != 1 and op in trained else value
+                for op, value in zip(written, new, strict=True)
+            }
+            yield now, float(np.sum(loss))
+
+    def theta_of(self, variables: Feeds) -> Array:
+        return self.layout.join({name: variables[op] for name, op in self.parameters.items()})
+
+    def predict(self, theta: Array, X: Array) -> Array:
+        """With dropout off, and with any statistics of a batch taken from the training rows."""
+        assert self.roles
+        widths = np.cumsum([self.table[op][0].size for op in self.roles.features])
+        rows = {
+            op: part.reshape(len(X), *self.table[op].shape[1:])
+            for op, part in zip(self.roles.features, np.split(X, widths[:-1], axis=1), strict=True)
+        }
+        raw = self.over_rows(self.roles.prediction, theta, rows).astype(np.float64)
+        if self.roles.scale == "logits" and raw.shape[1] > 1:
+            raw = np.exp(raw - raw.max(axis=1, keepdims=True))
+            raw /= raw.sum(axis=1, keepdims=True)
+        elif self.roles.scale in ("logit", "logits", "margin"):
+            raw = (1 + (np.sign(raw) if self.roles.scale == "margin" else np.tanh(raw / 2))) / 2
+        of_two_classes = raw.shape[1] == 2 and self.roles.scale != "value"
+        return raw[:, -1] if raw.shape[1] == 1 or of_two_classes else raw
+
+    def over_rows(self, tensor: Tensor, theta: Array, rows: Arrays[Op]) -> NDArray[Any]:
+        """(rows, numbers): a tensor that has a row for each row of the inputs. Dropout is off."""
+        replay, held, layout = self._without_dropout, {}, self.row_layout
+        if tensor not in self._statistics:
+            self._statistics[tensor] = across_rows(tensor, self.flow, self.table)
+        if statistics := self._statistics[tensor]:
+            values = replay([Tensor(op) for op in statistics], self.feeds(theta, self.parts[0][0]))
+            held = dict(zip(statistics, values, strict=True))
+
+        def of(some: Arrays[Op], single: bool) -> NDArray[Any]:
+            (value,) = replay([tensor], self.feeds(theta, layout.batch_of(some, single)) | held)
+            if value.ndim > 1 and len(value) != length(some) and value.shape[-1] == length(some):
+                value = np.moveaxis(value, -1, 0)
+            return value.reshape(length(some), -1)
+
+        if self._takes_any_rows:
+            with suppress(ReplayError, ValueError):
+                return of(rows, single=False)
+        size, total = layout.count(self.batches[0]), length(rows)
+        padded = np.arange(math.ceil(total / size) * size).reshape(-1, size) % total
+        return np.concatenate([of(picked(rows, some), single=True) for some in padded])[:total]
+
+    def on(self, table: Arrays[Op], batches: Sequence[Arrays[Op]] = ()) -> Self:
+        """The same loss, over other rows."""
+        other = replace(self, table=table, batches=batches or self.batches)
+        vars(other).update(replay=self.replay, _without_dropout=self._without_dropout)
+        return other
+
+    def rough(self) -> Self:
+        fewer = max(200, int(ROUGH_COST / self._cost_of_a_row))
+        return self.on(at_most(self.table, fewer), self.batches[:4]) if self.rows > fewer else self
+
+    @property
+    def rows(self) -> int:  # type: ignore[override]
+        """How many the loss is over."""
+        whole = self._weight_at_once is not None
+        return length(self.table) if whole else sum(self.row_layout.count(batch) for batch, _ in self.parts)
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return self._cost_of_a_row * self.rows + 2e5 * len(self.parts)  # a call costs that much by itself
+
+    @cached_property
+    def parts(self) -> list[tuple[Feeds, float]]:
+        """Batches, with the weights that make the loss a sum over them."""
+        if self._weight_at_once is not None:
+            return [(self.row_layout.batch_of(self.table), self._weight_at_once)]
+        sizes = [self.row_layout.count(batch) or 1 for batch in self.batches[:MOST_BATCHES]]
+        return [(batch, size / sum(sizes)) for batch, size in zip(self.batches, sizes, strict=False)]
+
+    @cached_property
+    def _weight_at_once(self) -> float | None:
+        """If the graph takes all the rows as one batch, the factor that undoes a sum's growth with them."""
+        layout, theta = self.row_layout, self._somewhere
+        size = layout.count(self.batches[0])
+        alike = [each for each in self.batches[:3] if layout.count(each) == size]
+        if len(self.batches) == 1 and size == length(self.table):
+            return None
+
+        def loss(rows: Arrays[Op], single: bool = False) -> float:
+            return float(np.sum(self._loss(theta, layout.batch_of(rows, single), self._without_dropout)))
+
+        def weight(rows: int) -> float:
+            usual, stretched = (picked(self.table, np.zeros(each, int)) for each in (size, rows))
+            return loss(usual, single=True) / loss(stretched)
+
+        with suppress(ReplayError, ZeroDivisionError):
+            apart = np.mean([loss(layout.rows_of(each), single=True) for each in alike])
+            twice = layout.joined(alike + alike)
+            if np.isclose(loss(twice) * weight(length(twice)), apart, rtol=1e-4, atol=0):
+                measured, share = weight(length(self.table)), size / length(self.table)
+                self._loss(theta, layout.batch_of(self.table))  # a dropout's mask may have a fixed size
+                return next(
+                    (each for each in (1.0, share) if math.isclose(measured, each, rel_tol=1e-2)), None
+                )
+        return None
+
+    @cached_property
+    def _takes_any_rows(self) -> bool:
+        """A graph that was made for one row with no axis may well run on many, and give something else."""
+        return None not in self.row_layout.axes.values() or self._weight_at_once is not None
+
+    @cached_property
+    def _somewhere(self) -> Array:
+        """Near the start, but off any zeros or symmetry that would hide a difference."""
+        start = self.theta_of(self.state)
+        return np.asarray(start + 0.05 * np.random.default_rng(0).normal(size=len(start)))
+
+    @cached_property
+    def _cost_of_a_row(self) -> float:
+        cost = float(self.layout.size)
+        for op in ancestors([self.objective.op]):
+            if "Conv2" in op.type and (shape := Tensor(op).shape) and (kernel := op.inputs[1].shape):
+                cost += math.prod(each or 1 for each in (*shape[1:], *kernel[:-1]))
+        return cost
+
+    @cached_property
+    def _without_dropout(self) -> Replay:
+        skips = {result: _passing(source) for result, source in dropouts(self.flow).items()}
+        return (
+            Replay(self.flow, self.library, self.precise, {**skips, **self.edits}) if skips else self.replay
+        )
+
+    @cached_property
+    def _statistics(self) -> dict[Tensor, list[Op]]:
+        return {}
+
+    @cached_property
+    def _gradient(self) -> Any:
+        by = [Tensor(op) for op in self.parameters.values()]
+        own = next((gradients for loss, gradients in self.flow.descents if loss == self.objective), {})
+        if any(op.inside for op in ancestors([self.objective.op])) and own:  # a loop reads its own variables
+            found = [
+                self.replay.copy(own[each.op]) if each.op in own else 0 * self.replay.copy(each)
+                for each in by
+            ]
+        else:
+            found = self.replay.gradients(self.objective, by)
+        with self.replay.building():
+            return tf.concat([tf.cast(tf.reshape(each, [-1]), tf.float64) for each in found], 0)
+
+    def _loss(self, theta: Array, batch: Feeds, replay: Replay | None = None) -> NDArray[Any]:
+        return (replay or self.replay)([self.objective], self.feeds(theta, batch))[0].astype(np.float64)
+
+    def _over_parts(self, tensor: Any, theta: Array) -> Any:
+        return sum(weight * self.values([tensor], theta, batch)[0] for batch, weight in self.parts)
+
+
+def _each(function: Callable[[Array], Any], theta: Array) -> Array:
+    results = np.array([function(each) for each in theta.reshape(-1, theta.shape[-1])], np.float64)
+    return results.reshape(theta.shape[:-1] + results.shape[1:])
+
+
+def _derived(loss: Tensor, variable: Op) -> Edit:
+    return lambda replay: replay.gradients(loss, [Tensor(variable)])[0]
+
+
+def _passing(source: Tensor) -> Edit:
+    return lambda replay: replay.copy(source)
