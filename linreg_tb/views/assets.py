@@ -30,7 +30,8 @@ def pack(value: Any) -> str:
     """JSON for `unpack` in static/unpack.js. Arrays go as bytes: exact, quick, and with NaN intact."""
 
     def as_bytes(array: Any) -> dict[str, Any]:
-        data = base64.b64encode(np.asarray(array, "<f8").tobytes()).decode()
-        return {"float64": data, "shape": array.shape}
+        width = 4 if array.dtype == np.float32 else 8
+        data = base64.b64encode(np.asarray(array, f"<f{width}").tobytes()).decode()
+        return {"floats": data, "width": width, "shape": array.shape}
 
     return json.dumps(finite(value), default=as_bytes)

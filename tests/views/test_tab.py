@@ -46,7 +46,9 @@ def test_keys_move_the_step_from_the_run_picker_and_after_another_tab(tab, runs)
     frame.focus("#run")
     expect_steps(frame, ("ArrowRight", 4), ("PageDown", 5), ("ArrowLeft", 4))
     assert frame.input_value("#run") == runs["scaled"].name
+    frame.page.wait_for_url("**step=4*")
     frame.page.get_by_role("tab", name="Text").click()
+    expect(frame.page.locator("iframe[src*=linreg]")).to_be_hidden()
     frame.page.keyboard.press("PageDown")  # which is not for us
     frame.page.get_by_role("tab", name="Regression").click()
     expect_steps(frame, ("ArrowRight", 5), ("PageDown", 6))

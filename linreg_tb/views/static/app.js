@@ -1,6 +1,6 @@
 // The page. One `view` (the link's keys and values) says what to show, and every control only changes that.
 //
-// A `source` has `runs`, and gives scene(entry, tags). With Python behind it, it also has ask(route, query).
+// A `source` has `runs`, and gives scene(entry, tags) and tracks(entries).
 
 import { $ } from "./dom.js";
 import { Head } from "./head.js";
@@ -14,10 +14,12 @@ export class App {
     this.source = source;
     this.link = link;
     this.view = link.read();
+    const entriesOf = (names) => names.flatMap((name) => source.runs.filter(({ run }) => run === name));
     this.page = {
       change: (changes) => this.change(changes),
       redraw: () => this.redraw(),
-      sceneOf: (name) => source.scene(source.runs.find(({ run }) => run === name), []),
+      sceneOf: (name) => source.scene(entriesOf([name])[0], []),
+      tracks: async (names) => (await source.tracks(entriesOf(names))).filter(Boolean),
       ask: source.ask,
     };
     this.head = new Head(this.page, (run) => this.choose(run));

@@ -70,13 +70,18 @@ export class Layout {
   }
 }
 
-/** The first row of charts, then the wide panel with what stands beside it, then the other charts. */
+/** The first row of charts, then the wide panel with what stands beside it, then all the rest. */
 function arrange(panels) {
-  const isChart = ({ place }) => place === "chart" || !panels.some((panel) => panel.place === "wide");
-  const [charts, wide] = [panels.filter(isChart), panels.filter((panel) => !isChart(panel))];
+  const hasWide = panels.some(({ place }) => place === "wide");
+  const wide = panels.filter(({ place }) => hasWide && ["wide", "beside"].includes(place));
+  const charts = panels.filter(({ place }) => place === "chart");
+  const rest = [...charts, ...panels.filter((panel) => !wide.includes(panel) && !charts.includes(panel))];
   const rows = [];
-  while (charts.length) rows.push(charts.splice(0, charts.length === 4 ? 2 : CHARTS_IN_A_ROW));
-  if (wide.length) rows.splice(1, 0, wide);
+  while (rest.length) {
+    const twoAndTwo = rest.length === 4 && charts.length !== CHARTS_IN_A_ROW;
+    rows.push(rest.splice(0, twoAndTwo ? 2 : CHARTS_IN_A_ROW));
+  }
+  if (hasWide) rows.splice(1, 0, wide);
   const height = (row) => (row === wide && row.length === 1 ? "var(--wide-row)" : "var(--chart-row)");
   $("#panels").style.setProperty("--rows", rows.map(height).join(" "));
   for (const [index, row] of rows.entries()) {

@@ -18,6 +18,7 @@ export class Logs {
     this.ask = ask;
     this.runs = [];
     this.everListed = new Set();
+    this.tracked = new Map();
   }
 
   /** Of a wide model, the usual scene has only the leading weights. */
@@ -30,8 +31,18 @@ export class Logs {
     const between = verdict === "running" && !usual.frames && this.last?.run === run && this.last.frames;
     if (!between) this.last = usual;
     if (this.stopped && verdict === "running") return this.abandoned(this.last);
-    const complete = !usual.surface?.spaces || tags.every((tag) => tag in usual.surface.spaces.data);
-    return complete ? this.last : ask("scene", { run, version, verdict, tag: tags });
+    const unsent = (tag) => usual.surface?.tags?.includes(tag) && !(tag in usual.surface.spaces.data);
+    return tags.some(unsent) ? ask("scene", { run, version, verdict, tag: tags }) : this.last;
+  }
+
+  /** A sweep's are asked for together, and each is kept until its run grows. */
+  async tracks(entries) {
+    const missing = entries.filter(({ run, version }) => this.tracked.get(run)?.version !== version);
+    if (missing.length) {
+      const tracks = await get("tracks", { run: missing.map(({ run }) => run) });
+      for (const [i, entry] of missing.entries()) this.tracked.set(entry.run, { ...entry, track: tracks[i] });
+    }
+    return entries.map(({ run }) => this.tracked.get(run).track);
   }
 
   /** Nobody can tell whether it is still running. */
@@ -45,18 +56,24 @@ export class Logs {
     return this.runs.length ? `There is no run ${run} in these logs yet.` : NO_RUNS;
   }
 
-  /** Brings the page up to date, on a new `view` if one is given, and looks again after a while. */
-  async check(app, view) {
-    const [before, shown] = [JSON.stringify([this.runs, this.stopped]), app.entry?.run];
+  /** A link may name a run that is newer than the list. */
+  async open(app, view) {
+    if (!this.runs.some(({ run }) => run === view.run)) await this.check(app);
+    app.open(view);
+    this.follow(app);
+  }
+
+  /** Brings the page up to date, and looks again after a while. */
+  async check(app) {
     const runs = await get("runs").catch(() => null);
+    const [before, shown] = [JSON.stringify([this.runs, this.stopped]), app.entry?.run];
     this.stopped = !runs;
     this.runs = runs ?? this.runs;
     for (const { run } of this.runs) this.everListed.add(run);
     $("#notice").textContent = this.stopped ? STOPPED : "";
 
-    if (view) app.open(view);
     const removed = shown && !app.view.run && !this.runs.some(({ run }) => run === shown);
-    if (removed && !view) app.change({ run: shown }); // or another run would take its place unannounced
+    if (removed) app.change({ run: shown }); // or another run would take its place unannounced
     this.follow(app);
     if (!app.shown || app.problem || before !== JSON.stringify([this.runs, this.stopped])) app.update();
 
@@ -82,7 +99,9 @@ export class Logs {
   }
 }
 
-async function get(address) {
+async function get(route, query = {}) {
+  const pairs = Object.entries(query).flatMap(([key, all]) => [all].flat().map((value) => [key, value]));
+  const address = pairs.length ? `${route}?${new URLSearchParams(pairs)}` : route;
   const response = await fetch(address).catch(() => Promise.reject(new Error(STOPPED)));
   const text = await response.text();
   if (!response.ok) throw new Error(response.status === 400 ? unpack(text).problem : response.statusText);
@@ -93,11 +112,10 @@ const answers = new Map();
 
 /** The latest answers are remembered, so to ask the same again costs nothing. */
 async function ask(route, query) {
-  const pairs = Object.entries(query).flatMap(([key, all]) => [all].flat().map((value) => [key, value]));
-  const address = `${route}?${new URLSearchParams(pairs)}`;
-  const answer = answers.get(address) ?? (await get(address));
-  answers.delete(address);
-  answers.set(address, answer);
+  const question = JSON.stringify([route, query]);
+  const answer = answers.get(question) ?? (await get(route, query));
+  answers.delete(question);
+  answers.set(question, answer);
   if (answers.size > REMEMBERED_ANSWERS) answers.delete(answers.keys().next().value);
   return answer;
 }

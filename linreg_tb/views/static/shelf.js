@@ -19,6 +19,10 @@ export class Shelf {
   scene({ run }) {
     return this.scenes.get(run);
   }
+
+  tracks(entries) {
+    return entries.map((entry) => this.scene(entry).track);
+  }
 }
 
 /** The page, in the system's light or dark colours. */

@@ -21,7 +21,7 @@ export async function render() {
   new MutationObserver(followTheme).observe(parent.document.body, { attributeFilter: ["class"] });
   followTheme();
   shareKeys(app.player);
-  link.listen((view) => logs.check(app, view));
+  link.listen((view) => logs.open(app, view));
   Object.assign(frameElement, { reload: () => logs.check(app) }); // for TensorBoard's reload button
   await logs.check(app);
 }

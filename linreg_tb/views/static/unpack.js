@@ -1,14 +1,14 @@
 // Reads what `pack` in assets.py wrote: each array becomes a list, or a list of rows.
 
 export function unpack(text) {
-  return JSON.parse(text, (_, value) => (typeof value?.float64 === "string" ? array(value) : value));
+  return JSON.parse(text, (_, value) => (typeof value?.floats === "string" ? array(value) : value));
 }
 
-function array({ float64, shape: [rows, columns] }) {
-  const text = atob(float64);
+function array({ floats, width, shape: [rows, columns] }) {
+  const text = atob(floats);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const flat = Array.from(new Float64Array(bytes.buffer));
+  const flat = Array.from(width === 4 ? new Float32Array(bytes.buffer) : new Float64Array(bytes.buffer));
   if (columns === undefined) return flat;
   return Array.from({ length: rows }, (_, row) => flat.slice(row * columns, (row + 1) * columns));
 }
