@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from commands import get, start, until
 from oracles import events_of, path_of, series, table
 from tensorboard import plugin_util
+from tensorboard.plugins.custom_scalar import layout_pb2
 from tensorboard.plugins.hparams import metadata as hparams
 
 import linreg_tb
@@ -32,7 +34,7 @@ def test_scalars_and_histograms_are_those_of_the_rows(logs):
     }
     for tag, values in expected.items():
         assert series(events, tag) == pytest.approx(dict(enumerate(values)), rel=1e-6)
-    assert series(events, "optimum/b") == pytest.approx({0: optimum[2], 80: optimum[2]})
+    assert series(events, "optimum/b") == pytest.approx(dict.fromkeys(range(0, 81, 5), optimum[2]))
 
     histograms = {tag: series(events, tag) for tag in ("residuals", "gradients", "weights")}
     assert [len(each) for each in histograms.values()] == [50] * 3
@@ -61,11 +63,42 @@ def test_the_last_summary_is_served_even_if_a_live_one_had_the_same_step(logs, m
     assert blobs[0].step < blobs[1].step < blobs[2].step
 
 
-def test_a_diverged_run_ends_its_curves_early(logs):
-    run = linreg_tb.fit("line", lr=0.2, scale="none", logdir=logs)
-    loss = series(events_of(run.path), "loss")
-    assert 2 < len(loss) < run.steps
-    assert max(loss.values()) <= 10 * loss[0] < 1e10 < run.history["loss"][-1]
+def row_of(run):
+    content = events_of(run.path).PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    row = hparams.parse_session_start_info_plugin_data(content).hparams
+    return {name: value.string_value or value.number_value for name, value in row.items()}
+
+
+@pytest.mark.parametrize("lr", [0.2, 1000, 1e30])
+def test_a_diverged_run_leaves_upwards_and_has_no_stale_result(lr, logs):
+    run = linreg_tb.fit("line", lr=lr, scale="none", logdir=logs)
+    events = events_of(run.path)
+    *true, top, _ = series(events, "loss").values()
+    assert true == pytest.approx(run.history["loss"][: len(true)], rel=1e-6)
+    assert max(true) < top == pytest.approx(10 * true[0])
+    for tag in ("loss", "w/x", "b", "gradient_norm", "distance_to_optimum"):
+        assert np.isnan([*series(events, tag).values()][-1])
+    # HParams opens with the first five columns, by name.
+    assert sorted(row_of(run).items())[:2] == [("Final loss", run.loss), ("Verdict", "diverged")]
+
+
+def test_hparams_has_no_setting_that_nobody_gave(logs):
+    with linreg_tb.record([1, 2, 3], [2, 4, 7], start=(0, 0), logdir=logs) as loop:
+        for step in range(1, 20):
+            loop.step(2 - 2 / step, np.sin(step) / step)
+    assert set(row_of(loop.result)) == {"Final loss", "Verdict", "data", "loss", "steps", "variant"}
+
+
+def test_custom_scalars_can_draw_a_name_with_brackets(logs):
+    run = linreg_tb.fit("gapminder", log="gdpPercap", lr=1e-3, epochs=100, scale="none", logdir=logs / "été")
+    events = events_of(run.path)
+    (layout,) = series(events, "custom_scalars__config__").values()
+    patterns = layout_pb2.Layout.FromString(layout.item()).category[0].chart[0].multiline.tag
+    learned, optimum = (tag for each in patterns for tag in events.Tags()["tensors"] if re.match(each, tag))
+    assert "(" not in learned + optimum
+    assert series(events, learned) == series(events, "w/log(gdpPercap)")
+    # The axis leaves out a twentieth of the points at each end.
+    assert [*series(events, optimum).values()] == pytest.approx([run.exact["w"]["log(gdpPercap)"]] * 21)
 
 
 def test_hparams_and_text(logs):

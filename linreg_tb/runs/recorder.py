@@ -104,7 +104,7 @@ class Recorder:
         charted = trace[: dashboards.chartable(trace)] if summary.verdict == "diverged" else trace
         self._chart(training, charted)
         self._events.write(dashboards.histograms(training, charted))
-        self._events.write(dashboards.conclusions(training, summary, charted))
+        self._events.write(dashboards.conclusions(training, summary, trace, charted))
         numbers = self._graph.numbers(trace) if self._graph else {}
         snapshot = self._snapshot(training, summary, trace, final=True)
         self._events.snapshot(replace(snapshot, numbers=numbers))

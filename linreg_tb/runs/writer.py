@@ -1,14 +1,21 @@
-"""The one place that writes event files."""
+"""The one place that writes event files.
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+Python opens the file, since on Windows TensorFlow's own writer fails on a path with a letter such as ä.
+"""
+
+import os
+import struct
+import time
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 from tensorboard.compat.proto import config_pb2, summary_pb2
+from tensorboard.compat.proto.event_pb2 import Event
 
-from linreg_tb.core.backend import eagerly, tf
 from linreg_tb.runs import protos
 from linreg_tb.runs.reader import RAW_TAG
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
@@ -19,23 +26,18 @@ from linreg_tb.runs.summary import Summary
 class EventWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._file = (path / f"events.out.tfevents.{int(time.time())}.{os.getpid()}{EVENTS_SUFFIX}").open(
+            "ab"
+        )
         self._editions = count()  # a blob's step: of two at one step, TensorBoard would serve the older
-        with self._file_access():
-            self._writer = tf.summary.create_file_writer(
-                str(path), max_queue=10_000, filename_suffix=EVENTS_SUFFIX
-            )
+        self._append([Event(wall_time=time.time(), file_version="brain.Event:2")])
 
     def write(self, summaries: Iterable[tuple[int, Any]]) -> None:
         """Ready-made protos, one for each step: `tf.summary.scalar` would take 450 µs for every value."""
-        writer = self._writer._resource
-        with self._recording():
-            for step, summary in summaries:
-                # The op behind `write_raw_pb`, whose own checks take five times as long as the writing.
-                tf.raw_ops.WriteRawProtoSummary(writer=writer, step=step, tensor=summary.SerializeToString())
+        self._append(Event(wall_time=time.time(), step=step, summary=each) for step, each in summaries)
 
     def graphs(self, display: bytes, raw: bytes) -> None:
-        with self._recording():
-            tf.summary.graph(tf.compat.v1.GraphDef.FromString(display))
+        self._append([Event(wall_time=time.time(), graph_def=display)])
         metadata = config_pb2.RunMetadata()
         metadata.function_graphs.add().pre_optimization_graph.ParseFromString(raw)
         blob = metadata.SerializeToString()
@@ -48,8 +50,8 @@ class EventWriter:
         self._blob(SUMMARY_TAG, summary.to_json().encode())
 
     def close(self) -> None:
-        with self._file_access():
-            self._writer.close()
+        with suppress(OSError):  # all is flushed, unless a write has failed and said so
+            self._file.close()
 
     def _blob(self, tag: str, blob: bytes) -> None:
         summary = protos.strings(tag, PLUGIN, blob)
@@ -57,17 +59,19 @@ class EventWriter:
         summary.value[0].tensor.tensor_shape.dim.add(size=1)
         self.write([(next(self._editions), summary)])
 
-    @contextmanager
-    def _recording(self) -> Iterator[None]:
-        # The user's code may have switched summaries off, for its own logs.
-        with self._file_access(), self._writer.as_default(), tf.summary.record_if(True):
-            yield
-
-    @contextmanager
-    def _file_access(self) -> Iterator[None]:
+    def _append(self, events: Iterable[Any]) -> None:
+        """Each record is a length, its checksum, an Event and its checksum."""
         try:
-            with eagerly():
-                yield
-        except tf.errors.OpError as error:
-            cause = error.message.split("\n")[0].rpartition("; ")[2].split(" [Op:")[0]
-            raise OSError(f"Cannot write to {self._path}: {cause}") from error
+            for event in events:
+                data = event.SerializeToString()
+                length = struct.pack("<Q", len(data))
+                self._file.write(length + _checksum(length) + data + _checksum(data))
+            self._file.flush()
+        except OSError as error:
+            raise OSError(f"Cannot write to {self._path}: {error.strerror}") from error
+
+
+def _checksum(data: bytes) -> bytes:
+    """CRC-32C, masked as the format of TensorFlow's records prescribes."""
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

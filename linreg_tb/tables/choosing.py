@@ -75,7 +75,7 @@ def choose_target(table: Table, target: str | None) -> tuple[str, Array | Catego
             f"The {'last column' if target is None else 'target'}, {name!r}, holds text of "
             f"{count(len(y.levels), 'level')}, and a target needs numbers or two classes. "
             + (f"Choose one of {listing(numeric, 12)} with --target. " if numeric else "")
-            + "For more classes, write a script and use linreg-tb watch."
+            + ("For more classes, write a script and use linreg-tb watch." if len(y.levels) > 2 else "")
         )
     if target is None and 2 * columns.is_missing(y).sum() > len(
         table

@@ -158,8 +158,9 @@ def _commonest(items: list[str]) -> str:
 
 
 def level_key(level: str) -> str:
-    """Equal for the spellings of one level, such as North and north."""
-    return tidy(level) if _SHORT_CODE.fullmatch(fold(level)) else fold(level)
+    """Equal for the spellings of one level, such as `North` and `north.`."""
+    level = re.sub(r"(?<=\w)\.$", "", tidy(level))
+    return level if _SHORT_CODE.fullmatch(fold(level)) else fold(level)
 
 
 def read_category(table: Table, name: str, known: Sequence[str] = ()) -> Category:

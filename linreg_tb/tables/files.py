@@ -70,7 +70,7 @@ def _as_utf8(content: Path | bytes, start: bytes, encoding: str | None, notes: l
         text = start.decode(encoding, "replace")
     except LookupError:
         raise InputError(f"There is no encoding {encoding!r}. Give one such as utf-8 or cp1250.") from None
-    if "\0" in text.rstrip("\0"):
+    if 100 * text.rstrip("\0").count("\0") > len(text):
         raise InputError("The file is not a workbook, Parquet or text: it holds NUL bytes.")
     if _WEB_PAGE.match(text):
         raise InputError("The file is a web page. Download the table itself: on GitHub, with Raw.")

@@ -80,7 +80,9 @@ def _mostly_numbers(rows: list[Row], column: int) -> bool:
 
 def _shares_text(row: Row, below: list[Row]) -> bool:
     pairs = (pair for other in below[:SAMPLE_ROWS] if other != row for pair in zip(row, other, strict=False))
-    return any(mine == theirs and is_word(mine) for mine, theirs in pairs)
+    return any(
+        (mine == theirs and is_word(mine)) or (is_date(mine) and is_date(theirs)) for mine, theirs in pairs
+    )
 
 
 def _numbers_are_names(row: Row, below: list[Row], numeric: list[int]) -> bool:

@@ -170,7 +170,7 @@ def _about_levels(name: str, levels: Sequence[str]) -> Iterator[str]:
     baseline = quote(levels[0]) if levels[0] else "a blank cell"
     yield f"{name!r} is a category of {len(levels):,} levels, with {baseline} as the baseline."
     for pair in pairwise(levels):
-        if fold(pair[0]).rstrip(".") == fold(pair[1]).rstrip("."):
+        if fold(pair[0]) == fold(pair[1]):
             yield f"In {name!r}, {listing(pair)} are different levels. If they are one, spell them alike."
             return
 

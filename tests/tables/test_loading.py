@@ -243,7 +243,7 @@ def test_a_column_that_is_left_out_costs_no_rows(column):
 @pytest.mark.parametrize(
     ("written", "levels"),
     [
-        ("North north SOUTH north south south", ("north", "south")),
+        ("North north SOUTH north south. south south", ("north", "south")),
         ("No no NO No Yes YES Yes", ("No", "Yes")),
         ("Aa AA aa AABB aabb", ("AA", "Aa", "aa", "AABB", "aabb")),
         ("1Fam 1Fam 1Fam 1Fam Duplex 2fmCon", ("1Fam", "2fmCon", "Duplex")),
