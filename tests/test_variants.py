@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from oracles import descend, learned, least_squares, path_of, table
 
 import linreg_tb
+from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Dataset, Encoding, Feature
 from linreg_tb.core.settings import CHOICES, Settings
 from linreg_tb.train import batches as batching
-from linreg_tb.train.batches import Batches
 
 VARIANTS = CHOICES["variant"]
 CASES = [
@@ -106,7 +106,7 @@ def test_v1_online_tutorial_reports_dollars_and_years(logs):
     assert unscaled.verdict == "diverged"
     assert unscaled.steps < 10
     assert unscaled.lr_limit == pytest.approx(3.3e-9, rel=0.02)
-    assert "--scale standard" in unscaled.findings[0]
+    assert 'scale="standard"' in unscaled.findings[0]
 
 
 def test_the_seed_decides_the_run(logs):

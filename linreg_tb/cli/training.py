@@ -32,9 +32,11 @@ class Reporting:
     def train(self, work: Callable[[], Iterable["Run"]], compare: bool = False) -> int:
         from linreg_tb.cli import terminal
         from linreg_tb.cli.board import serve
+        from linreg_tb.core.finding import on_command_line
 
         _import_tensorflow_meanwhile()
         with ExitStack() as stack:
+            stack.callback(on_command_line.reset, on_command_line.set(True))
             if self.board:
                 from linreg_tb.views.launcher import Board
 

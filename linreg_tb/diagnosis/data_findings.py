@@ -1,13 +1,14 @@
 """What is amiss in the data themselves, however well descent goes."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from linreg_tb.core.dataset import Array, Feature
-from linreg_tb.core.finding import Finding
+from linreg_tb.core.finding import Finding, advised
 from linreg_tb.core.limits import MAX_POLY
-from linreg_tb.core.wording import listed, option, percent
+from linreg_tb.core.wording import listed, percent
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.problem import Part, Problem
 from linreg_tb.quadratic.tuning import rounded
@@ -40,19 +41,19 @@ def entangled(problem: Problem) -> list[str]:
 def _redundancy(problem: Problem) -> Iterator[Finding]:
     exact, features = problem.bowl.exact, problem.data.encoding.features
     typical = np.median(exact.spread[exact.varies]) if exact.varies.any() else 1.0
-    ridge = option("l2", rounded(0.01 * problem.bowl.weight * max(typical**2, 1e-300)))
+    ridge = {"l2": rounded(0.01 * problem.bowl.weight * max(typical**2, 1e-300))}
 
-    def leave_out(involved: list[Feature]) -> str:
+    def leave_out(involved: list[Feature]) -> dict[str, Any]:
         columns = dict.fromkeys(feature.column for feature in involved)
         whole = all(feature in involved for feature in features if feature.column in columns)
         others = len(columns) < len(problem.data.encoding.columns)
-        return " ".join(option("drop", column) for column in columns) if whole and others else ridge
+        return {"drop": list(columns)} if whole and others else ridge
 
     if constant := [feature for feature, varies in zip(features, exact.varies, strict=True) if not varies]:
         names = listed([feature.name for feature in constant])
         if not problem.settings.l2:
             verb = "changes" if len(constant) == 1 else "change"
-            yield Finding(
+            yield advised(
                 "constant-feature",
                 "remark",
                 f"{names} never {verb}, and can explain nothing",
@@ -61,7 +62,7 @@ def _redundancy(problem: Problem) -> Iterator[Finding]:
     if exact.rank == exact.varies.sum():
         return
     if len(features) + exact.intercept > problem.rows:
-        yield Finding(
+        yield advised(
             "too-few-rows",
             "remark",
             f"There are more parameters ({len(features) + exact.intercept}) than rows ({problem.rows}), "
@@ -74,7 +75,7 @@ def _redundancy(problem: Problem) -> Iterator[Finding]:
         features[j] for j in np.flatnonzero(exact.varies & (np.sum(exact.axes**2, axis=0) < 1 - 1e-9))
     ]
     single = exact.rank == exact.varies.sum() - 1
-    yield Finding(
+    yield advised(
         "collinear",
         "remark",
         f"{listed([feature.name for feature in collinear])} are collinear: one follows from the rest, "
@@ -93,11 +94,11 @@ def _missing_marks(problem: Problem) -> Iterator[Finding]:
             if apart and len(column) - len(rest) > 1 and feature.name == feature.column:
                 share = percent(1 - len(rest) / len(column))
                 cause = f"{feature.name} is {mark:g} in {share} of the rows, far from all its other values"
-                yield Finding(
+                yield advised(
                     "bad-data",
                     "remark",
                     f"{cause}, which looks like a mark for a missing one",
-                    option("na", f"{mark:g}"),
+                    {"na": f"{mark:g}"},
                 )
                 return
 
@@ -133,7 +134,7 @@ def _curvature(problem: Problem) -> Iterator[Finding]:
     gain, feature = float(gains[extra - 1, best]), features[bases[best]]
     if gain < 0.1 or gain * spare_rows < 20 * (1 - gain) or degree + extra > MAX_POLY:
         return  # too small to matter, or within chance
-    cure = option("poly", degree + extra)
+    cure: dict[str, Any] = {"poly": degree + extra}
 
     if not feature.log and degree == 1 and problem.train.X[:, bases[best]].min() > 0:
         X = sample.X.copy()
@@ -141,9 +142,9 @@ def _curvature(problem: Problem) -> Iterator[Finding]:
         moments = Part(X, sample.y).moments
         log_gain = 1 - float(moments.mse(LeastSquares(moments, exact.intercept).optimum)) / before
         if log_gain > 0.8 * gain:  # it is the simpler model
-            gain, cure = log_gain, option("log", feature.column)
+            gain, cure = log_gain, {"log": feature.column}
     bend = f"The residuals bend with {feature.name}"
-    yield Finding(
+    yield advised(
         "no-nonlinearity", "remark", f"{bend}, and a curve would remove {percent(gain)} of the loss", cure
     )
 

@@ -1,37 +1,87 @@
-"""The smallest change of settings that theory expects to work."""
+"""The smallest change of options that mends a squared-error run. Each is tried first, by formula."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from linreg_tb.quadratic.outlook import steps_to_converge
+from linreg_tb.core.wording import number
+from linreg_tb.diagnosis.own_batches import outlook_of
 from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.tuning import batch_share, rounded, tune
+from linreg_tb.quadratic.tuning import rounded, tune
 
 PATIENCE = 5_000  # steps: a remedy that needs more gives way to a stronger one
+WORTH_WAITING = 200_000  # steps
+_STRONGER = {"none": ["standard", "whiten"], "standard": ["whiten"], "whiten": []}
 
 
-def remedy(problem: Problem, start: Any, rescale: bool = False, **changes: Any) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Remedy:
+    options: dict[str, Any]  # none if nothing worked
+    steps: int = 0  # that it needs
+    noisy: bool = False  # whether it keeps mini-batches
+
+    @property
+    def proof(self) -> str:
+        if not self.options:
+            return ""
+        reaches = "comes as close as its batches allow" if self.noisy else "converges"
+        return f"With the cure, it {reaches} in about {roughly(self.steps)} steps"
+
+
+def remedy(problem: Problem, start: Any, rescale: bool = False, **changes: Any) -> Remedy:
     """`changes`, with a good rate for them, and with scaling and more epochs if those are needed too."""
+    now, tried = problem.settings, []
+    patience = min(max(PATIENCE, now.epochs * problem.batches_per_epoch), WORTH_WAITING)
+    for other in _candidates(problem, rescale, changes):
+        if (needed := outlook_of(other).steps_from(start)) is not None and needed <= WORTH_WAITING:
+            tried.append((needed, other))
+            if needed <= patience:
+                break
+    if not tried and now.batch_size and "batch_size" not in changes:
+        return remedy(problem, start, rescale, **changes, batch_size=problem.rows)
+    if not tried:
+        return Remedy({})
+    needed, other = min(tried, key=lambda each: each[0])
+    new = other.settings
+    options = {
+        key: value for key, value in {**changes, "scale": new.scale}.items() if value != getattr(now, key)
+    }
+    options["lr"] = new.lr
+    if now.momentum or new.momentum:  # even if it stays: a given rate turns a chosen momentum off
+        options["momentum"] = new.momentum
+    epochs = enough_epochs(other, needed)
+    if epochs > (new.epochs if now.stop_at_optimum else now.epochs):
+        options["epochs"] = epochs
+    return Remedy(options, needed, bool(new.batch_size))
+
+
+def more_epochs(problem: Problem, steps: int) -> Remedy:
+    epochs = enough_epochs(problem, steps)
+    return Remedy({"epochs": epochs}, steps, bool(problem.settings.batch_size))
+
+
+def enough_epochs(problem: Problem, steps: int) -> int:
+    """With a margin, since a count of steps is an estimate."""
+    margin = 2 if problem.settings.batch_size else 1.2
+    return math.ceil(rounded(margin * max(steps, 1) / problem.batches_per_epoch, up=True))
+
+
+def roughly(count: float) -> str:
+    return number(float(f"{count:.2g}"))
+
+
+def _candidates(problem: Problem, rescale: bool, changes: dict[str, Any]) -> Iterator[Problem]:
+    """The least change first."""
     now = problem.settings
     kept = {
         key: value for key, value in asdict(now).items() if key not in ("lr", "epochs", "stop_at_optimum")
     }
-    stronger = {"none": ["standard", "whiten"], "standard": ["whiten"], "whiten": []}[now.scale]
+    stronger = _STRONGER[now.scale]
     for scale in stronger if rescale and stronger else [now.scale, *stronger]:
-        settings, bowl = tune({**kept, **changes, "scale": scale}, problem.train.moments, problem.train.X)
-        rate = settings.lr * batch_share(settings, problem.rows)
-        needed = None if settings.adaptive else steps_to_converge(bowl, start, rate, settings.momentum)
-        per_epoch = settings.batches_per_epoch(problem.rows)
-        if (needed or math.inf) <= max(PATIENCE, now.epochs * per_epoch):
-            break
-    options = {**changes, "scale": scale, "lr": settings.lr}
-    epochs = enough_epochs(needed, per_epoch) if needed else settings.epochs
-    if epochs > now.epochs and not now.stop_at_optimum:
-        options["epochs"] = epochs
-    return {key: value for key, value in options.items() if key == "lr" or value != getattr(now, key)}
-
-
-def enough_epochs(steps: int, per_epoch: int) -> int:
-    """With a margin, since a count of steps is an estimate."""
-    return math.ceil(rounded(1.2 * steps / per_epoch, up=True))
+        # A momentum that suits a narrow valley swings for ever in a round one.
+        keep = not now.adaptive and (scale == now.scale or now.momentum <= 0.95)
+        for momentum in dict.fromkeys([now.momentum if keep else 0.0, 0.0]):
+            given = {**kept, **changes, "scale": scale, "momentum": momentum}
+            settings, bowl = tune(given, problem.train.moments, problem.train.X)
+            yield replace(problem, settings=settings, bowl=bowl)

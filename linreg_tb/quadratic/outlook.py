@@ -1,72 +1,153 @@
-"""How a descent stands, and how far it still has to go."""
+"""How the descent of a bowl stands, and how far it still has to go."""
 
 import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import Trace
-from linreg_tb.quadratic.problem import Problem
+from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.quadratic.stability import batch_limit, runs_away
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.tuning import batch_share
 
 CONVERGED = 1e-4  # every coefficient is right to four digits
+ZERO = 1e-10  # of the size at which a coefficient would explain all of y: less is rounding
+SWINGING = 200  # steps: for so long, an optimiser may still swing from its first overshoot
 _HORIZONS = np.unique(np.geomspace(1, 1e18, 400).astype(np.int64))
 
-
-def verdict_of(problem: Problem, trace: Trace) -> str:
-    settings, bowl, loss = problem.settings, problem.bowl, trace.loss
-    if not np.isfinite(loss[-1]):
-        return "diverged"
-    only_rounding = bowl.excess(trace.parameters[-1]) <= 1e-28 * np.sum(bowl.target**2)
-    if only_rounding or bowl.gap(trace.parameters[-1]) <= CONVERGED:
-        return "converged"
-    if settings.batch_size is None and not settings.adaptive:
-        # Under the limit, a loss that rises is momentum's overshoot, and it will come back.
-        unstable = settings.lr > bowl.lr_limit(settings.momentum)
-        return "diverged" if unstable and loss[-1] > loss.min() else "stopped_early"
-    if loss[-1] > 100 * max(loss[0], np.sum(bowl.target**2)):
-        return "diverged"
-    return "noise_floor" if _is_noise(problem, trace) else "stopped_early"
+# plain: a fixed rate, with or without momentum, which formulas can follow.
+# adaptive: steps of about the rate's length. fading: steps that shrink by themselves.
+Stepping = Literal["plain", "adaptive", "fading", "unknown"]
 
 
-def steps_left(problem: Problem, trace: Trace) -> int | None:
-    """About how many more steps would close the gap, or None if no number of them would."""
-    settings, bowl = problem.settings, problem.bowl
-    if not settings.adaptive:
-        rate = settings.lr * batch_share(settings, problem.rows)
-        return steps_to_converge(bowl, trace.parameters[-1], rate, settings.momentum)
-    # There is no formula for these optimisers: assume that the recent pace holds.
-    half = min(np.searchsorted(trace.steps, trace.steps[-1] // 2), len(trace) - 1)
-    before, now = bowl.gap(trace.parameters[[half, -1]])
-    if not now < 0.999 * before:
-        return None
-    return math.ceil(
-        int(trace.steps[-1] - trace.steps[half]) * math.log(now / CONVERGED) / math.log(before / now)
-    )
+def coefficients(bowl: Bowl, theta: Array) -> tuple[Array, Array, Array]:
+    """In the reader's units: those reached, those of the optimum, and the relative error of each.
+
+    A coefficient of zero has no digits to get right. It is measured against a hundredth of the size at
+    which it would explain all of y.
+    """
+    if isinstance(bowl, TableBowl):
+        reached = bowl.scaling.to_units(theta)
+        exact, moments = bowl.exact.nearest(reached), bowl.moments
+        whole, spread = max(moments.std[-1], 1e-8 * moments.rms[-1]), np.append(bowl.exact.spread, 1.0)
+    else:
+        reached, exact = theta, bowl.nearest(theta)
+        whole = math.sqrt(bowl.target @ bowl.target + abs(bowl.floor))
+        spread = np.linalg.norm(bowl.design, axis=0).clip(1e-100)
+    unit = (whole or 1.0) / spread
+    size = np.where(np.abs(exact) > ZERO * unit, np.abs(exact), unit / 100)
+    return reached, exact, np.abs(reached - exact) / size
 
 
-@np.errstate(all="ignore")
-def steps_to_converge(bowl: TableBowl, start: Array, lr: float, momentum: float) -> int | None:
-    away = ~(bowl.gap(bowl.forecast(start, lr, momentum, _HORIZONS)) <= CONVERGED)
-    if away[-1] or lr >= bowl.lr_limit(momentum):
-        return None
-    return int(_HORIZONS[np.flatnonzero(away).max(initial=-1) + 1])
+def gap(bowl: Bowl, theta: Array) -> Array:
+    return np.asarray(coefficients(bowl, theta)[2].max(axis=-1))
 
 
-def _is_noise(problem: Problem, trace: Trace) -> bool:
-    settings, bowl = problem.settings, problem.bowl
-    late = trace.parameters[trace.steps >= trace.steps[-1] * 0.75]
-    if settings.adaptive:
-        # Jitter about the optimum averages out, and does not shrink. Slow progress does the opposite.
-        earlier = trace.parameters[
-            (trace.steps >= trace.steps[-1] * 0.5) & (trace.steps < trace.steps[-1] * 0.75)
-        ]
-        if min(len(late), len(earlier)) < 4:
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """One way of descending one bowl."""
+
+    bowl: Bowl
+    stepping: Stepping
+    rate: float = math.nan
+    momentum: float = 0.0
+    share: float = 1.0  # a batch's gradient as a share of the bowl's: less than 1 for a summed loss
+    batches: Callable[[], Iterable[Array]] | None = None  # each one's design, in order; None: all the rows
+
+    @cached_property
+    def limit(self) -> float | None:
+        """Every rate below this is stable on these batches."""
+        if self.stepping != "plain":
+            return None
+        full = self.bowl.lr_limit(self.momentum) / self.share
+        return batch_limit(self.batches, self.momentum, full) if self.batches else full
+
+    def verdict(self, trace: Trace) -> str:
+        if not np.isfinite(trace.loss[-1]):
+            return "diverged"
+        if self.arrived(trace.parameters[-1]):
+            return "converged"
+        if self._grows(trace):
+            return "diverged"
+        if self.stepping == "plain" and not self.batches:
+            return "stopped_early"  # a loss that rises is momentum's overshoot, and it will come back
+        if self._leaps(trace):
+            return "erratic"
+        return "noise_floor" if self._only_jitters(trace) else "stopped_early"
+
+    def arrived(self, theta: Array) -> Array:
+        only_rounding = self.bowl.excess(theta) <= 1e-28 * np.sum(self.bowl.target**2)
+        return np.asarray(only_rounding | (gap(self.bowl, theta) <= CONVERGED))
+
+    @np.errstate(all="ignore")
+    def steps_from(self, theta: Array) -> int | None:
+        """About how many steps would converge, but for the noise of batches. None if no formula says."""
+        if self.limit is None or self.rate >= self.limit:
+            return None
+        away = ~self.arrived(self.forecast(theta, _HORIZONS))
+        return None if away[-1] else int(_HORIZONS[np.flatnonzero(away).max(initial=-1) + 1])
+
+    def steps_left(self, trace: Trace) -> int | None:
+        if self.stepping == "plain":
+            return self.steps_from(trace.parameters[-1])
+        if self.batches or self.stepping == "unknown":
+            return None
+        # There is no formula for these optimisers: assume that the recent pace holds.
+        half = min(np.searchsorted(trace.steps, trace.steps[-1] // 2), len(trace) - 1)
+        before, now = gap(self.bowl, trace.parameters[[half, -1]])
+        if not CONVERGED < now < 0.999 * before:
+            return None
+        steps = int(trace.steps[-1] - trace.steps[half])
+        return math.ceil(steps * math.log(now / CONVERGED) / math.log(before / now))
+
+    def forecast(self, start: Array, steps: Array) -> Array:
+        """The path of plain descent, without the noise of batches."""
+        return self.bowl.forecast(start, self.rate * self.share, self.momentum, steps)
+
+    def _grows(self, trace: Trace) -> bool:
+        loss = trace.loss
+        if self.stepping == "unknown":
+            return bool(loss[-1] > 100 * max(loss[0], np.sum(self.bowl.target**2)))
+        if self.limit is None or self.rate <= self.limit or loss[-1] <= loss.min():
             return False
-        excess = bowl.excess(late).mean()
-        return bool(bowl.excess(late.mean(axis=0)) < excess / 2 and excess > bowl.excess(earlier).mean() / 3)
-    # Would full batches at the same rate be much closer by now?
-    rate = settings.lr * batch_share(settings, problem.rows)
-    noiseless = bowl.forecast(trace.parameters[0], rate, settings.momentum, trace.steps[-1:] - trace.steps[0])
-    return bool(bowl.gap(noiseless)[0] < bowl.gap(late).mean() / 2)
+        return not self.batches or runs_away(self.batches, self.momentum, self.rate)
+
+    def _noise(self, trace: Trace) -> Array:
+        """The loss that straying from the noiseless path adds, at each step."""
+        expected = self.forecast(trace.parameters[0], trace.steps - trace.steps[0])
+        return self.bowl.excess(trace.parameters - expected + self.bowl.optimum)
+
+    def _leaps(self, trace: Trace) -> bool:
+        """Whether the loss, late in the run, still jumps far above the least."""
+        excess, late = self.bowl.excess(trace.parameters), trace.steps >= trace.steps[-1] / 2
+        rise = excess - np.minimum.accumulate(excess)
+        far = max(2 * self.bowl.least_loss, 0.05 * excess[0])
+        if self.stepping == "plain":
+            rise = np.minimum(rise, self._noise(trace))
+        elif trace.steps[-1] < SWINGING:
+            far = max(far, 2 * excess[0])
+        return bool(rise[late].max() > far)
+
+    def _only_jitters(self, trace: Trace) -> bool:
+        """Whether what is left of the way is small beside the jitter, and the jitter does not shrink."""
+        share = trace.steps / max(1, trace.steps[-1])
+        late, earlier = share >= 0.75, (share >= 0.4) & (share < 0.75)
+        if min(late.sum(), earlier.sum()) < 4 or self.stepping == "fading":
+            return False
+        if self.stepping == "plain":
+            jitter = self._noise(trace)
+            centre = self.forecast(trace.parameters[0], trace.steps[late][:1] - trace.steps[0])[0]
+            small = 0.1
+        elif trace.steps[-1] < SWINGING:
+            return False
+        else:
+            jitter, small = self.bowl.excess(trace.parameters), 0.5
+            centre = trace.parameters[late].mean(axis=0)
+        level = np.mean(jitter[late])
+        if trace.steps[-1] < SWINGING and level > self.bowl.least_loss:
+            return False  # so much jitter is usually an echo of the start, and dies away
+        return bool(self.bowl.excess(centre) < small * level and level > np.median(jitter[earlier]) / 3)

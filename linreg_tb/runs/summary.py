@@ -30,6 +30,7 @@ VERDICTS = {
     "stopped_early": "Stopped early",
     "settled": "Settled",
     "noise_floor": "At the noise floor",
+    "erratic": "Erratic",
     "diverged": "Diverged",
     "interrupted": "Interrupted",
     "running": "Still running",

@@ -1,8 +1,8 @@
 """A task's batches as a `tf.data` pipeline."""
 
 from linreg_tb.core.backend import tf
+from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Array
-from linreg_tb.train.batches import Batches
 
 
 def dataset_of(X: Array, y: Array, batches: Batches) -> tf.data.Dataset:

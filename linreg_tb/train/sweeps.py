@@ -60,12 +60,14 @@ def sweep(
 
 
 def ranked(runs: Iterable[Run]) -> list[Run]:
-    """Those that converged, quickest first. Then the rest, closest first."""
+    """Those that converged, quickest first. Then the steady ones, closest first. Then the rest."""
 
     def place(run: Run) -> tuple[int, float, float]:
         if run.verdict == "converged":
             return 0, run.steps, run.gap
-        return (2, run.lr, 0) if run.verdict == "diverged" else (1, run.mse, run.gap)
+        if run.verdict in ("erratic", "diverged"):  # where such a run happens to end says nothing
+            return 2 if run.verdict == "erratic" else 3, run.lr, 0
+        return 1, run.mse, run.gap
 
     return sorted(runs, key=place)
 

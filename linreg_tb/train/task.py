@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
+from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.settings import Settings
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.tuning import batch_share
-from linreg_tb.train.batches import Batches
 
 # Up to these sizes a full batch is the table itself, which is what a student expects to see on the wires.
 REAL_ROWS = 10_000

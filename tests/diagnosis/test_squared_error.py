@@ -1,5 +1,6 @@
-"""Each finding is followed, just as a user would add its last words to the command."""
+"""The kit's own squared-error runs. Each finding is followed, as a user would type it."""
 
+import json
 import shlex
 
 import numpy as np
@@ -7,13 +8,10 @@ import pytest
 from oracles import learned, least_squares, table
 
 import linreg_tb
-from linreg_tb.cli.fit import command
 
 
 def follow(finding, options):
-    typed = shlex.split(finding.rpartition("; try ")[2])
-    parsed = command.make_context("fit", ["-", *typed]).params
-    return options | {name: parsed[name] for name in (flag[2:].replace("-", "_") for flag in typed[::2])}
+    return options | eval(f"dict({finding.rpartition('; try ')[2]})")
 
 
 def the_finding(run, words):
@@ -42,7 +40,7 @@ def houses():
         ({"lr": 1e-9, "epochs": 50}, "stopped_early", "more steps would close the gap"),
         ({"scale": "none", "lr": 1e-7, "epochs": 2000}, "stopped_early", "more steps would close the gap"),
         ({"scale": "none", "lr": 1e-7, "epochs": 2000}, "stopped_early", "narrow valley"),
-        ({"optimizer": "adam", "lr": 0.001, "epochs": 200}, "stopped_early", "from its optimum"),
+        ({"optimizer": "adam", "lr": 0.001, "epochs": 200}, "stopped_early", "where its optimum is"),
         ({"lr": 0.05, "batch_size": 4, "epochs": 60}, "noise_floor", "Each batch pulls"),
         ({"lr": 0.01, "batch_size": 4, "loss": "sse", "epochs": 60}, "noise_floor", "Each batch pulls"),
         ({"optimizer": "adam", "batch_size": 8}, "noise_floor", "Each batch pulls"),
@@ -64,8 +62,8 @@ def test_following_the_finding_converges(options, verdict, words, houses, logs):
 def test_a_rate_that_only_single_rows_cannot_bear(houses, logs):
     options = {"lr": 0.7, "batch_size": 1}
     run = linreg_tb.fit(houses, logdir=logs, **options)
-    assert (run.verdict, run.lr < run.lr_limit) == ("diverged", True)
-    mended = linreg_tb.fit(houses, logdir=logs, **follow(the_finding(run, "single batches"), options))
+    assert (run.verdict, run.lr > run.lr_limit) == ("diverged", True)
+    mended = linreg_tb.fit(houses, logdir=logs, **follow(the_finding(run, "for these batches"), options))
     assert mended.mse < 1.05 * mended.exact["mse"]
 
 
@@ -113,17 +111,17 @@ noise = np.random.default_rng(0).normal(size=(60, 70))
         (
             {"x": x, "year of sale": 0 * x + 2020, "y": x + noise[:, 0]},
             "year of sale never changes",
-            "--drop",
+            'drop=["year of sale"]',
         ),
         (
             {"c": x, "z": noise[:, 1], "f": 1.8 * x + 32, "y": x + noise[:, 0]},
             "c and f are collinear",
-            "--drop f",
+            'drop=["f"]',
         ),
-        ({f"x{j}": noise[:, j] for j in range(70)}, "more parameters (70) than rows (60)", "--l2"),
-        ({"z": noise[:, 1], "x": x, "y": 9 * np.log(x) + noise[:, 0]}, "bend with x", "--log x"),
-        ({"x": x, "y": (x - 20) ** 2 + noise[:, 0]}, "bend with x", "--poly 2"),
-        ({"x": x - 25, "y": (x - 25) ** 3 / 100 + noise[:, 0]}, "bend with x", "--poly 3"),
+        ({f"x{j}": noise[:, j] for j in range(70)}, "more parameters (70) than rows (60)", "l2="),
+        ({"z": noise[:, 1], "x": x, "y": 9 * np.log(x) + noise[:, 0]}, "bend with x", 'log="x"'),
+        ({"x": x, "y": (x - 20) ** 2 + noise[:, 0]}, "bend with x", "poly=2"),
+        ({"x": x - 25, "y": (x - 25) ** 3 / 100 + noise[:, 0]}, "bend with x", "poly=3"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -185,7 +183,7 @@ def test_the_limit_for_a_loss_summed_over_a_batch(logs):
     full, batched = (
         linreg_tb.fit("noisy-line", loss="sse", batch_size=size, logdir=logs) for size in (1000, 10)
     )
-    assert batched.lr < batched.lr_limit == pytest.approx(100 * full.lr_limit)
+    assert batched.lr < 80 * full.lr_limit < batched.lr_limit <= 100.001 * full.lr_limit
 
 
 def test_a_mark_for_missing_values(logs):
@@ -194,3 +192,27 @@ def test_a_mark_for_missing_values(logs):
         columns, logdir=logs, **follow(the_finding(linreg_tb.fit(columns, logdir=logs), "-999"), {})
     )
     assert (mended.rows, mended.w["x"], mended.findings) == (53, pytest.approx(1, abs=0.05), [])
+
+
+def test_advice_on_the_command_line_is_options_that_work(cli):
+    """Giving a rate turns off the momentum that the kit chose, so the advice must name it."""
+    X, y = table(rows=100)
+    X[:, 2] = X[:, 0] + 1e-3 * X[:, 2]
+    np.savetxt("near.csv", np.column_stack([X, y]), delimiter=",", header="a,b,c,y", comments="")
+    command = ["fit", "near.csv", "--scale", "none", "--no-intercept", "--epochs", 50, "--json"]
+    finding = json.loads(cli(*command).out)["findings"][0]
+    mended = json.loads(cli(*command, *shlex.split(finding.rpartition("; try ")[2])).out)
+    assert mended["verdict"] == "converged"
+
+
+def test_converged_means_every_coefficient_however_shrunk(houses, logs):
+    X, y = np.column_stack([houses["area"], houses["rooms"]]), houses["price"]
+    verdicts = set()
+    for epochs in (100, 1000, 3000, 10_000, None):
+        run = linreg_tb.fit(X, y, l2=1e7, scale="whiten", lr=0.004, epochs=epochs, logdir=logs)
+        centred = X - X.mean(axis=0)
+        ridge = np.linalg.solve(centred.T @ centred / 120 + 1e7 * np.eye(2), centred.T @ y / 120)
+        exact = np.append(ridge, y.mean() - ridge @ X.mean(axis=0))
+        assert (run.verdict == "converged") == (np.abs(learned(run) / exact - 1).max() <= 1e-4)
+        verdicts.add(run.verdict)
+    assert verdicts == {"stopped_early", "converged"}

@@ -1,0 +1,86 @@
+"""What can be said exactly of any descent of a bowl, whoever's loop it is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linreg_tb.core.finding import Diagnosis, Finding
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.wording import number
+from linreg_tb.diagnosis.remedies import roughly
+from linreg_tb.quadratic.outlook import Outlook, coefficients, gap
+
+
+@np.errstate(all="ignore")
+def standing(outlook: Outlook, trace: Trace, known: str | None = None) -> Diagnosis:
+    """A diagnosis with no findings yet."""
+    verdict = known or outlook.verdict(trace)
+    distance = float(gap(outlook.bowl, trace.parameters[-1]))
+    if verdict == "running" and outlook.batches:  # the training waits meanwhile, and batches take a while
+        return Diagnosis(verdict, gap=distance)
+    left = 0 if verdict == "converged" else None
+    if verdict in ("running", "interrupted", "stopped_early"):
+        left = outlook.steps_left(trace)
+    limit = outlook.limit
+    if limit and verdict == "diverged":
+        limit = min(limit, outlook.rate)  # a long run may meet worse batches than were followed
+    return Diagnosis(verdict, limit, distance, left)
+
+
+def symptom_of(
+    outlook: Outlook, trace: Trace, diagnosis: Diagnosis, names: Sequence[str], summed_rows: int = 0
+) -> Finding | None:
+    """What is amiss, with no remedy yet. `names` are the coefficients' own."""
+    bowl, verdict, limit = outlook.bowl, diagnosis.verdict, diagnosis.lr_limit
+    rate = f"The rate {number(outlook.rate)}"
+    late = trace[trace.steps >= trace.steps[-1] / 2]
+    if verdict == "converged":
+        return None
+    if limit and outlook.rate >= limit and (verdict == "diverged" or not outlook.batches):
+        return Finding("rate-too-high", "fault", _over_the_limit(outlook, limit, summed_rows))
+    if verdict == "diverged":
+        return Finding("rate-too-high", "fault", f"{rate} is too large: the loss grows without bound")
+    if verdict == "erratic":
+        leap = f"late in the run the loss still leaps to {number(late.loss.max())}"
+        steps = "some of the batches" if outlook.stepping == "plain" else "this optimiser"
+        cause = f"{rate} is too large for {steps}: {leap}, where the least is {number(bowl.least_loss)}"
+        return Finding("rate-too-high", "fault", cause)
+    if verdict == "noise_floor":
+        excess = bowl.excess(trace.parameters[trace.steps >= trace.steps[-1] * 0.75]).mean()
+        above = f"the loss about {number(excess, 2)} above the least possible"
+        if outlook.batches:
+            cause = f"Each batch pulls its own way, which keeps {above} however long it runs"
+        else:
+            cause = f"This optimiser does not shorten its steps near the optimum, which keeps {above}"
+        return Finding("jitter", "remark", cause)
+    return _unfinished(outlook, trace, diagnosis, names)
+
+
+def _over_the_limit(outlook: Outlook, limit: float, summed_rows: int) -> str:
+    own = " for these batches" if outlook.batches else ""
+    times = f"{number(outlook.rate / limit)} times" if outlook.rate > 1.005 * limit else "not below"
+    cause = f"The rate {number(outlook.rate)} is {times} the largest stable rate{own}, {number(limit)}"
+    if summed_rows > 1:
+        cause += f" (a loss summed over {summed_rows:,} rows is that many times steeper than their mean)"
+    if outlook.batches:
+        return f"{cause}, so the steps overshoot by more and more"
+    how_far = "more than" if outlook.rate > limit else "as much as"
+    return f"{cause}, so each step overshoots by {how_far} the last"
+
+
+def _unfinished(outlook: Outlook, trace: Trace, diagnosis: Diagnosis, names: Sequence[str]) -> Finding:
+    bowl, left = outlook.bowl, diagnosis.steps_left
+    reached, exact, errors = coefficients(bowl, trace.parameters[-1])
+    worst = int(errors.argmax())
+    digits = 3 if errors[worst] > 0.02 else 6
+    best = 0 if abs(exact[worst]) < 1e-9 * abs(reached[worst]) else exact[worst]
+    cause = (
+        f"Descent stopped with {names[worst]} at {number(reached[worst], digits)}, "
+        f"where its optimum is {number(best, digits)}"
+    )
+    if left and outlook.stepping == "plain":
+        aim = "come as close as its batches allow" if outlook.batches else "close the gap"
+        cause += f", and about {roughly(left)} more steps would {aim}"
+    far = trace.loss[-1] > 2 * bowl.least_loss and (left is None or left > 100 * trace.steps[-1])
+    unlearned = bowl.excess(trace.parameters[-1]) > 0.01 * bowl.excess(trace.parameters[0])
+    return Finding("too-few-steps", "fault" if far and unlearned else "remark", cause)
