@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from oracles import descend, learned, least_squares, path_of, table
 
 import linreg_tb
+from linreg_tb.core import batches as batching
 from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Dataset, Encoding, Feature
 from linreg_tb.core.settings import CHOICES, Settings
-from linreg_tb.train import batches as batching
 
 VARIANTS = CHOICES["variant"]
 CASES = [

@@ -64,8 +64,10 @@ def _root_cause(problem: Problem, outlook: Outlook, trace: Trace, diagnosis: Dia
         cure = remedy(problem, start, **plain)
     kind, cause = symptom.kind, symptom.cause
     if narrow and "scale" in cure.options:
-        kind, why = _valley(problem)
+        root, why = _valley(problem)
         cause = f"{cause}. {why}"
+        if root == "unscaled-features" or kind == "too-few-steps":
+            kind = root
     elif kind == "too-few-steps" and cure.options.get("lr", 0) > 10 * settings.lr and not plain:
         kind = "rate-too-low"
     level = "remark" if kind == "too-few-steps" else symptom.level

@@ -32,7 +32,7 @@ class Remedy:
 def remedy(problem: Problem, start: Any, rescale: bool = False, **changes: Any) -> Remedy:
     """`changes`, with a good rate for them, and with scaling and more epochs if those are needed too."""
     now, tried = problem.settings, []
-    patience = min(max(PATIENCE, now.epochs * problem.batches_per_epoch), WORTH_WAITING)
+    patience = min(max(PATIENCE, max(now.epochs, 30) * problem.batches_per_epoch), WORTH_WAITING)
     for other in _candidates(problem, rescale, changes):
         if (needed := outlook_of(other).steps_from(start)) is not None and needed <= WORTH_WAITING:
             tried.append((needed, other))

@@ -1,17 +1,17 @@
 """How the descent of a bowl stands, and how far it still has to go."""
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.trace import Trace
+from linreg_tb.core.trace import Steps, Trace
 from linreg_tb.quadratic.bowl import Bowl
-from linreg_tb.quadratic.stability import batch_limit, runs_away
+from linreg_tb.quadratic.stability import MiniBatches
 from linreg_tb.quadratic.table_bowl import TableBowl
 
 CONVERGED = 1e-4  # every coefficient is right to four digits
@@ -47,6 +47,20 @@ def gap(bowl: Bowl, theta: Array) -> Array:
     return np.asarray(coefficients(bowl, theta)[2].max(axis=-1))
 
 
+def arrived(bowl: Bowl, theta: Array) -> NDArray[np.bool_]:
+    only_rounding = bowl.excess(theta) <= 1e-28 * np.sum(bowl.target**2)
+    return np.asarray(only_rounding | (gap(bowl, theta) <= CONVERGED))
+
+
+@np.errstate(all="ignore")
+def steps_to_converge(bowl: Bowl, start: Array, lr: float, momentum: float) -> int | None:
+    """For full-batch descent from rest."""
+    away = ~arrived(bowl, bowl.forecast(start, lr, momentum, _HORIZONS))
+    if away[-1] or lr >= bowl.lr_limit(momentum):
+        return None
+    return int(_HORIZONS[np.flatnonzero(away).max(initial=-1) + 1])
+
+
 @dataclass(frozen=True, eq=False)
 class Outlook:
     """One way of descending one bowl."""
@@ -56,7 +70,7 @@ class Outlook:
     rate: float = math.nan
     momentum: float = 0.0
     share: float = 1.0  # a batch's gradient as a share of the bowl's: less than 1 for a summed loss
-    batches: Callable[[], Iterable[Array]] | None = None  # each one's design, in order; None: all the rows
+    batches: MiniBatches | None = None  # None: each step takes all the rows
 
     @cached_property
     def limit(self) -> float | None:
@@ -64,12 +78,12 @@ class Outlook:
         if self.stepping != "plain":
             return None
         full = self.bowl.lr_limit(self.momentum) / self.share
-        return batch_limit(self.batches, self.momentum, full) if self.batches else full
+        return self.batches.limit(self.momentum, full) if self.batches else full
 
     def verdict(self, trace: Trace) -> str:
         if not np.isfinite(trace.loss[-1]):
             return "diverged"
-        if self.arrived(trace.parameters[-1]):
+        if arrived(self.bowl, trace.parameters[-1]):
             return "converged"
         if self._grows(trace):
             return "diverged"
@@ -79,17 +93,11 @@ class Outlook:
             return "erratic"
         return "noise_floor" if self._only_jitters(trace) else "stopped_early"
 
-    def arrived(self, theta: Array) -> Array:
-        only_rounding = self.bowl.excess(theta) <= 1e-28 * np.sum(self.bowl.target**2)
-        return np.asarray(only_rounding | (gap(self.bowl, theta) <= CONVERGED))
-
-    @np.errstate(all="ignore")
     def steps_from(self, theta: Array) -> int | None:
         """About how many steps would converge, but for the noise of batches. None if no formula says."""
         if self.limit is None or self.rate >= self.limit:
             return None
-        away = ~self.arrived(self.forecast(theta, _HORIZONS))
-        return None if away[-1] else int(_HORIZONS[np.flatnonzero(away).max(initial=-1) + 1])
+        return steps_to_converge(self.bowl, theta, self.rate * self.share, self.momentum)
 
     def steps_left(self, trace: Trace) -> int | None:
         if self.stepping == "plain":
@@ -104,7 +112,7 @@ class Outlook:
         steps = int(trace.steps[-1] - trace.steps[half])
         return math.ceil(steps * math.log(now / CONVERGED) / math.log(before / now))
 
-    def forecast(self, start: Array, steps: Array) -> Array:
+    def forecast(self, start: Array, steps: Steps) -> Array:
         """The path of plain descent, without the noise of batches."""
         return self.bowl.forecast(start, self.rate * self.share, self.momentum, steps)
 
@@ -114,7 +122,7 @@ class Outlook:
             return bool(loss[-1] > 100 * max(loss[0], np.sum(self.bowl.target**2)))
         if self.limit is None or self.rate <= self.limit or loss[-1] <= loss.min():
             return False
-        return not self.batches or runs_away(self.batches, self.momentum, self.rate)
+        return not self.batches or self.batches.run_away(self.rate, self.momentum)
 
     def _noise(self, trace: Trace) -> Array:
         """The loss that straying from the noiseless path adds, at each step."""
@@ -140,14 +148,13 @@ class Outlook:
             return False
         if self.stepping == "plain":
             jitter = self._noise(trace)
-            centre = self.forecast(trace.parameters[0], trace.steps[late][:1] - trace.steps[0])[0]
-            small = 0.1
+            centre = self.forecast(trace.parameters[0], trace.steps[-1:] - trace.steps[0])[0]
         elif trace.steps[-1] < SWINGING:
             return False
         else:
-            jitter, small = self.bowl.excess(trace.parameters), 0.5
+            jitter = self.bowl.excess(trace.parameters)
             centre = trace.parameters[late].mean(axis=0)
         level = np.mean(jitter[late])
         if trace.steps[-1] < SWINGING and level > self.bowl.least_loss:
             return False  # so much jitter is usually an echo of the start, and dies away
-        return bool(self.bowl.excess(centre) < small * level and level > np.median(jitter[earlier]) / 3)
+        return bool(self.bowl.excess(centre) < level / 2 and level > np.median(jitter[earlier]) / 3)

@@ -216,3 +216,19 @@ def test_converged_means_every_coefficient_however_shrunk(houses, logs):
         assert (run.verdict == "converged") == (np.abs(learned(run) / exact - 1).max() <= 1e-4)
         verdicts.add(run.verdict)
     assert verdicts == {"stopped_early", "converged"}
+
+
+def test_the_limit_shown_is_that_of_the_runs_own_batches(logs):
+    options = {"variant": "xla", "batch_size": 1, "shuffle": False, "epochs": 60, "logdir": logs}
+    limit = linreg_tb.fit("gapminder", lr=0.01, **options).lr_limit
+    verdicts = [linreg_tb.fit("gapminder", lr=share * limit, **options).verdict for share in (0.97, 1.25)]
+    assert verdicts[0] != "diverged" == verdicts[1]
+
+
+def test_the_limit_knows_of_rows_that_are_seldom_drawn(logs):
+    X, y = table(rows=12_000)
+    X[:, 2] = np.arange(12_000) < 3  # a rare category
+    options = {"batch_size": 4, "epochs": 12, "logdir": logs}
+    limit = linreg_tb.fit(X, y, **options).lr_limit
+    verdicts = [linreg_tb.fit(X, y, lr=share * limit, **options).verdict for share in (0.9, 4)]
+    assert verdicts[0] != "diverged" == verdicts[1]
