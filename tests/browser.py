@@ -33,6 +33,19 @@ def drawn(page, run=None):
     return frame
 
 
+def slide(page):
+    """The place, as "step.presses", once that slide is whole."""
+    return page.wait_for_selector("body[data-slide]", state="attached").get_attribute("data-slide")
+
+
+def each_slide(page):
+    """Pages through an open lecture with the button that a clicker stands for."""
+    yield slide(page)
+    while page.is_enabled("#on"):
+        page.keyboard.press("PageDown")
+        yield slide(page)
+
+
 def traces(frame, chart):
     """What plotly holds for the chart "fit", "surface" or "curves"."""
     return frame.evaluate("chart => document.querySelector(`#${chart} .plot`).data", chart)

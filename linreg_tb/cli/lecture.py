@@ -1,23 +1,36 @@
 import json
+import time
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from linreg_tb.cli import options
+from linreg_tb.core.errors import InputError
+
+if TYPE_CHECKING:
+    from linreg_tb.lectures.script import Lecture
+    from linreg_tb.views.launcher import Board
 
 
 @click.command("lecture")
 @click.argument("name", required=False)
 @click.option("--step", type=click.IntRange(0), default=0, metavar="N", help="Start at this step.")
-@click.option("--no-pause", is_flag=True, help="Show every step without waiting for a key.")
-@click.option("--no-board", is_flag=True, help="Start no TensorBoard, and print no links.")
+@options.output_file(
+    "Write the slides as one .html file, or the lecture as an .ipynb notebook.", required=False
+)
+@options.force
+@click.option("--no-pause", is_flag=True, help="Print every step in the terminal, in place of slides.")
+@click.option("--no-board", is_flag=True, help="Start no TensorBoard, and give no links to it.")
 @options.logdir
 @options.serving
 @click.option("--json", "as_json", is_flag=True, help="List the lectures as JSON, one object a line.")
 def command(
     name: str | None,
     step: int,
+    output: Path | None,
+    force: bool,
     no_pause: bool,
     no_board: bool,
     logdir: Path,
@@ -25,42 +38,42 @@ def command(
     no_browser: bool,
     as_json: bool,
 ) -> None:
-    """List the walkthroughs, or present one.
+    """List the walkthroughs, or present one as slides in the browser.
 
     NAME is a lecture's name, the start of it, its number, or a Markdown file of your own, whose Python
-    blocks are run. Enter goes on. Before Enter, b goes back, a number goes to that step, o opens the last
-    link, and q quits.
+    blocks are run. A clicker, the arrow keys or Space turn the slides. Ctrl-C ends the lecture.
 
     \b
     Examples:
       linreg-tb lecture
       linreg-tb lecture one-neuron
       linreg-tb lecture 4 --step 3
+      linreg-tb lecture 1 -o week1.html
       linreg-tb lecture week5.md --no-pause --no-board
     """
     if name is None:
+        if output:
+            raise click.UsageError("Name the lecture to write, as in: linreg-tb lecture 1 -o week1.html")
         _list(as_json)
         return
     if as_json:
         raise click.UsageError("--json lists the lectures, so it takes no NAME.")
 
-    from linreg_tb.cli.board import serve
     from linreg_tb.lectures import catalogue, script
-    from linreg_tb.lectures.presenter import Presenter
     from linreg_tb.views.launcher import Board
 
     lecture = script.read(catalogue.find(name))
-    first = lecture.start_of(step)
+    lecture.pages_of(step)  # refuses a step that it does not have
+    if output:
+        _write(lecture, step, logdir, output.expanduser(), force)
+        return
     with nullcontext() if no_board else Board(logdir, port) as board:
         if board:
             board.wait_for(())  # a busy port is reported before the class has seen anything
-        presenter = Presenter(lecture, logdir, board, browser=not no_browser)
-        if not no_pause:
-            presenter.present(first)
-            return
-        presenter.straight_through(first)
-        if board:  # or its links would be dead at once
-            serve(board, (), no_browser=True)
+        if no_pause:
+            _print(lecture, step, logdir, board)
+        else:
+            _present(lecture, step, logdir, board, 0 if board else port or 0, no_browser)
 
 
 def _list(as_json: bool) -> None:
@@ -71,3 +84,53 @@ def _list(as_json: bool) -> None:
         click.echo(json.dumps({"name": name, "title": title}) if as_json else f"{number}  {name:<15}{title}")
     if not as_json:
         click.echo("\nPresent one: linreg-tb lecture NAME")
+
+
+def _present(
+    lecture: "Lecture", step: int, logdir: Path, board: "Board | None", port: int, no_browser: bool
+) -> None:
+    from linreg_tb.lectures import slides
+    from linreg_tb.lectures.serving import serving
+    from linreg_tb.views.launcher import open_in_browser
+
+    done: list[dict[str, Any]] = []
+    with serving(slides.slides_html(lecture, None, step), done, port) as address:
+        if board:
+            click.echo(f"TensorBoard is at {board.url}")
+        click.echo(f"The slides are at {address} (Ctrl-C ends the lecture)")
+        if not no_browser:
+            open_in_browser(address)
+        for result in slides.results(lecture, logdir, board):  # ahead of the class
+            done.append(result)
+            if result["mistake"]:
+                click.echo(f"Error: {result['mistake']}", err=True)
+        while True:
+            time.sleep(0.2)  # on Windows, Ctrl-C cannot break into a wait
+
+
+def _print(lecture: "Lecture", step: int, logdir: Path, board: "Board | None") -> None:
+    from linreg_tb.cli.board import serve
+    from linreg_tb.lectures.printing import Printer
+
+    Printer(lecture, logdir, board).print_from(step)
+    if board:  # or its links would be dead at once
+        serve(board, (), no_browser=True)
+
+
+def _write(lecture: "Lecture", step: int, logdir: Path, output: Path, force: bool) -> None:
+    from linreg_tb.lectures import ipynb, slides
+    from linreg_tb.runs.exports import write_file
+
+    if output.suffix.lower() == ".ipynb":
+        write_file(output, ipynb.notebook_json(lecture).encode(), force)
+        click.echo(f"Wrote {output}")
+        return
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output} must end in .html or .ipynb.")
+    done = []
+    for result in slides.results(lecture, logdir):
+        if result["mistake"]:
+            raise InputError(result["mistake"])
+        done.append(result)
+    write_file(output, slides.slides_html(lecture, done, step).encode(), force)
+    click.echo(f"Wrote {output}. It holds the answers, and a sample of the rows of each run that it shows.")

@@ -1,9 +1,11 @@
 """Read a lecture's Markdown as pages: what appears between one key press and the next."""
 
 import re
-from collections.abc import Iterator
+from base64 import b64encode
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
@@ -11,6 +13,10 @@ from linreg_tb.core.errors import InputError
 
 QUOTATION = re.compile(r"# From (\S+\.py)\n")
 _QUESTION = re.compile(r">\s*\*\*Predict")
+_PYTHON = re.compile(r"python((?:\s+\w+=\S+)*)")  # and the link keys of its view
+_CODE_OR_COMMENT = re.compile(r"((`+).*?\2)|<!--.*?-->", re.S)
+_CODE_OR_PICTURE = re.compile(r"((`+).*?\2)|!\[([^\]]*)\]\(([^)]*)\)", re.S)
+_PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,30 @@ class Prose:
     text: str
     line: int
 
+    @property
+    def is_question(self) -> bool:
+        return bool(_QUESTION.match(self.text))
+
+    def for_the_class(self, picture: Callable[[str, str], str] = lambda caption, address: "") -> str:
+        """The Markdown without its comments, and with what `picture` gives in the place of each picture."""
+        text = _CODE_OR_COMMENT.sub(lambda found: found[1] or "", self.text)
+        return _CODE_OR_PICTURE.sub(lambda found: found[1] or picture(found[3], found[4]), text).strip("\n")
+
 
 @dataclass(frozen=True)
 class Code:
     text: str
     line: int  # of its first statement
+    keys: str = ""  # what follows the word `python`
+
+    @property
+    def view(self) -> dict[str, str] | None:
+        """The link keys with which the runs that it makes are shown, or None if they are not."""
+        keys = dict(pair.split("=", 1) for pair in self.keys.split())
+        only_watches = re.search(r"\bwatch\(", self.text) and not re.search(
+            r"(?<![.\w])(show|link)\(", self.text
+        )
+        return keys if (keys or only_watches) and keys.get("panels") != "none" else None
 
 
 @dataclass(frozen=True)
@@ -55,11 +80,28 @@ class Lecture:
     def steps(self) -> int:
         return self.pages[-1].step
 
-    def start_of(self, step: int) -> int:
-        """The number of the step's first page."""
+    @property
+    def blocks(self) -> list[Code]:
+        """Those that are run, in order."""
+        return [part.code for page in self.pages for part in page.parts if isinstance(part, Result)]
+
+    def pages_of(self, step: int) -> list[Page]:
         if not 0 <= step <= self.steps:
             raise InputError(f"There is no step {step}. The last one is {self.steps}.")
-        return [page.step for page in self.pages].index(step)
+        return [page for page in self.pages if page.step == step]
+
+    def illustrated(self, prose: Prose, step: int) -> str:
+        """Its Markdown with the pictures inside. In a step that runs code, they stand for its views."""
+
+        def embedded(caption: str, address: str) -> str:
+            path = self.path.parent / unquote(address.partition(' "')[0].strip("<> "))
+            kind = _PICTURE_TYPES.get(path.suffix.lower())
+            if not kind or not path.is_file():
+                return ""
+            return f"![{caption}](data:image/{kind};base64,{b64encode(path.read_bytes()).decode()})"
+
+        runs_code = any(isinstance(part, Result) for page in self.pages_of(step) for part in page.parts)
+        return prose.for_the_class() if runs_code else prose.for_the_class(embedded)
 
 
 def read(path: Path) -> Lecture:
@@ -69,8 +111,8 @@ def read(path: Path) -> Lecture:
             raise mistake(path, line, "A lecture starts with one '# Title', and each step with '## Heading'.")
         if kind in ("h1", "h2"):
             pages.append(Page(pages[-1].step + 1 if pages else 0, text))
-        elif kind == "python":
-            pages[-1].parts.extend(_code(path, Code(text, line + 1)))
+        elif python := _PYTHON.fullmatch(kind):
+            pages[-1].parts.extend(_code(path, Code(text, line + 1, python[1])))
         elif _QUESTION.match(text):
             # A question about the code above it holds back that code's output.
             page = pages[-1]
@@ -97,8 +139,8 @@ def _blocks(markdown: str) -> Iterator[tuple[str, str, int]]:
         first, end = token.map
         if token.tag in ("h1", "h2"):
             yield token.tag, tokens[place + 1].content, first + 1
-        elif token.type == "fence" and token.info.strip() == "python":
-            yield "python", token.content, first + 1
+        elif token.type == "fence" and _PYTHON.fullmatch(token.info.strip()):
+            yield token.info.strip(), token.content, first + 1
         else:
             yield "prose", "\n".join(lines[first:end]), first + 1
 

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import webbrowser
 from collections.abc import Iterable
@@ -28,14 +29,9 @@ class Board:
         """Returns at once, so that other work can go on while TensorBoard starts."""
         self._url = ""
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
+        self._logdir = log_directory(logdir).absolute()
         # Without -P, a student's own random.py in the current directory would be imported.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "linreg_tb.views.server",
-            f"--logdir={log_directory(logdir).absolute()}",
-        ]
+        command = [sys.executable, "-P", "-m", "linreg_tb.views.server", f"--logdir={self._logdir}"]
         self._process = subprocess.Popen(
             command if port is None else [*command, f"--port={port}"],
             stdin=subprocess.PIPE,
@@ -56,6 +52,10 @@ class Board:
             self.stop()
             raise InputError(f"TensorBoard did not start. {said}")
         return self._url
+
+    def serves(self, logdir: str | Path, port: int | None) -> bool:
+        alive = self._process.poll() is None and self._logdir == log_directory(logdir).absolute()
+        return alive and port in (None, 0, urlsplit(self.url).port)
 
     def link(self, runs: Iterable[Any] = (), tab: str = "linreg", **view: object) -> str:
         """The address of a tab, on these runs, with smoothing off and the loss first."""
@@ -103,7 +103,31 @@ class Board:
 def open_in_browser(link: str) -> None:
     # With no screen, Python would start a text browser, which takes over the terminal.
     if sys.platform != "linux" or os.environ.keys() & {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"}:
-        webbrowser.open(link)
+        # Python waits for a browser that $BROWSER names until it is closed.
+        opening = threading.Thread(target=webbrowser.open, args=[link], daemon=True)
+        opening.start()
+        opening.join(1)
+
+
+def _in_notebook() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return hasattr(shell, "kernel")
+
+
+def _show_inline(link: str) -> None:
+    """TensorBoard's own frame, which finds its way through Colab and proxies, but takes no link."""
+    from IPython.display import publish_display_data
+    from IPython.utils.capture import capture_output
+    from tensorboard import notebook
+
+    address = urlsplit(link)
+    with capture_output() as captured:
+        notebook.display(address.port, height=820)
+    linked = f".src = Object.assign(url, {{hash: {json.dumps(address.fragment)}}});"
+    for output in captured.outputs:
+        publish_display_data(
+            {kind: text.replace(".src = url;", linked) for kind, text in output.data.items()}
+        )
 
 
 _serving: list[Board] = []  # a board whose result nobody keeps must not be collected
@@ -112,13 +136,19 @@ _serving: list[Board] = []  # a board whose result nobody keeps must not be coll
 def board(
     logdir: str | Path = "logs", *, runs: Iterable[Any] = (), port: int | None = None, browser: bool = True
 ) -> Board:
-    """Start TensorBoard, print its address, and open it on `runs`. Call `.wait()` to keep a script alive."""
+    """Start TensorBoard, print its address, and open it on `runs`: in a notebook, below the cell.
+
+    Call `.wait()` to keep a script alive.
+    """
     from linreg_tb.runs import store  # only now: the command starts TensorBoard before it loads numpy
 
     runs = [store.name_in(logdir, store.find(logdir, run)) if isinstance(run, str) else run for run in runs]
-    _serving.append(started := Board(logdir, port))
+    # A cell is run again and again, and each time must not leave another TensorBoard behind.
+    same = [each for each in _serving if _in_notebook() and each.serves(logdir, port)]
+    started = same[0] if same else Board(logdir, port)
+    _serving.append(started)
     started.wait_for(runs)
     print(f"TensorBoard is at {started.url}", flush=True)
     if browser:
-        open_in_browser(started.link(runs))
+        (_show_inline if _in_notebook() else open_in_browser)(started.link(runs))
     return started

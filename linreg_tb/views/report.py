@@ -12,7 +12,10 @@ from linreg_tb.views.scene import scene
 
 
 def report_html(*snapshots: Snapshot, view: Mapping[str, str] | None = None, plotly: bool = True) -> str:
-    """It opens on the first run, with the others laid over it, and with the link keys of `view`."""
+    """It opens on the first run, with the others laid over it, and with the link keys of `view`.
+
+    Without `plotly`, the page's window must have it already.
+    """
     runs = [shelved(snapshot) for snapshot in snapshots]
     names = [each["run"] for each in runs]
     scripted = any(each["scene"].get("source") for each in runs)

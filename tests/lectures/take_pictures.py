@@ -49,7 +49,7 @@ if __name__ == "__main__":
         for name, pictures in WANTED.items():
             lecture = script.read(catalogue.find(name))
             bench = Bench(lecture, Path(logs))
-            bench.run_through(len(lecture.pages))
+            bench.output_of(lecture.blocks[-1])
             board.wait_for(path.name for path in Path(logs).iterdir())
             for picture, (selector, view) in pictures.items():
                 link = eval(f"board.link({view})", {**bench.names, "board": board})

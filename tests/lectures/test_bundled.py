@@ -8,12 +8,10 @@ from pathlib import Path
 import pytest
 
 from linreg_tb.lectures import catalogue, script
-from linreg_tb.lectures.presenter import Presenter
+from linreg_tb.lectures.bench import Bench
 from linreg_tb.lectures.script import QUOTATION, Code, Prose, Result
-from linreg_tb.views.launcher import Board
 
 ROOT = Path(script.__file__).parents[2]
-COLUMNS, LINES = 100, 30
 
 NUMBER = r"(?<![\w.,])−?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?"
 VALUE = re.compile(rf"({NUMBER})<!-- = (.*?) -->")
@@ -25,18 +23,6 @@ NO_RESULT = re.compile(
 )
 
 each_lecture = pytest.mark.parametrize("name", catalogue.bundled())
-
-
-class UnservedBoard(Board):
-    """Gives links of the real length."""
-
-    url = "http://127.0.0.1:6006/"
-
-    def __init__(self):
-        pass
-
-    def wait_for(self, runs):
-        pass
 
 
 def read(name):
@@ -71,22 +57,17 @@ def unchecked_numbers(prose, code):
 
 
 @each_lecture
-def test_it_runs_says_what_happens_and_fits_a_projector(name, logs, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", str(COLUMNS))
-    lecture, faults, heights = read(name), [], {}
-    presenter = Presenter(lecture, logs, UnservedBoard(), browser=False)
-    for number, page in enumerate(lecture.pages):
-        presenter.show(number)
-        lines = capsys.readouterr().out.splitlines()
-        heights[page.heading] = heights.get(page.heading, 0) + sum(
-            len(line) // (COLUMNS + 1) + 1 for line in lines
-        )
+def test_it_runs_and_says_what_happens(name, logs):
+    lecture, faults = read(name), []
+    bench = Bench(lecture, logs)
+    for page in lecture.pages:
+        for result in parts([page], Result):
+            bench.output_of(result.code)
         for prose in parts([page], Prose):
-            faults += false_claims(prose, presenter.bench.names)
-    faults += [f"{step!r} takes {height} lines" for step, height in heights.items() if height >= LINES]
-    for output in presenter.bench.outputs.values():
+            faults += false_claims(prose, bench.names)
+    for output in bench.outputs.values():
         for view in output.views:
-            assert "step" not in view.keys or view.keys["step"] in view.runs[0].snapshot.numbers
+            assert "step" not in view.keys or int(view.keys["step"]) in view.runs[0].snapshot.numbers
     assert not faults, "\n".join(faults)
 
 

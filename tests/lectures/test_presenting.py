@@ -1,6 +1,5 @@
-"""The command, its keys, and a lecturer's own file."""
+"""The command, and a lecturer's own file."""
 
-import io
 import re
 import signal
 import socket
@@ -9,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from commands import COMMAND, get, start, whole
+from commands import COMMAND, start, whole
 
 from linreg_tb.lectures import catalogue
 
@@ -50,10 +49,9 @@ print("slope", round(mine.w["x"]) * int(sign(tf.constant(1))))
 
 
 @pytest.fixture
-def present(cli, tmp_path, monkeypatch):
-    def call(*arguments, text=OWN, keys=()):
+def present(cli, tmp_path):
+    def call(*arguments, text=OWN):
         (tmp_path / "own.md").write_text(text, encoding="utf-8")
-        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{key}\n" for key in keys)))
         return cli("lecture", "own.md", *arguments)
 
     return call
@@ -85,6 +83,8 @@ def test_a_lecture_is_found_by_name_prefix_or_number(wanted):
         (["missing.md"], "missing.md"),
         (["1", "--step", "99"], "There is no step 99"),
         (["1", "--json"], "takes no NAME"),
+        (["1", "-o", "week1.pdf"], "must end in .html or .ipynb"),
+        (["-o", "week1.html"], "Name the lecture"),
     ],
 )
 def test_bad_usage_is_one_line(cli, arguments, message):
@@ -102,22 +102,8 @@ def test_straight_through_shows_everything_but_comments_and_pictures(present):
     assert not re.search("myself|picture|http|\x1b", outcome.out)
 
 
-def test_a_question_holds_back_the_result_while_the_work_is_done(present, logs):
-    outcome = present("--no-board", keys=["", "q"])
-    assert "What is the slope?" in outcome.out
-    assert "trained once" not in outcome.out
-    assert len(list(logs.iterdir())) == 1
-
-
-def test_going_back_shows_the_result_again_without_training_again(present, logs):
-    outcome = present("--no-board", keys=["", "", "", "", "b", "", "b", "nonsense", "9", "2", "0", "b", "q"])
-    assert steps_shown(outcome) == [1, 2, 1, 1, 2]
-    assert outcome.out.count("trained once") == 2
-    assert len(list(logs.iterdir())) == 1
-
-
 def test_a_later_step_has_the_results_of_the_earlier_ones(present):
-    outcome = present("--no-board", "--step", "2")  # and the end of the input quits
+    outcome = present("--no-pause", "--no-board", "--step", "2")
     assert steps_shown(outcome) == [2]
     assert "slope 2" in outcome.out
     assert "trained once" not in outcome.out
@@ -141,25 +127,18 @@ def test_a_mistake_is_one_line_with_its_place(present, text, message):
     assert f"own.md, {message}" in outcome.err
 
 
-def test_links_are_whole_and_the_browser_opens_once_and_then_on_request(present, monkeypatch):
-    opened = []
-
-    def browse(link):
-        opened.append(link)
-        assert b"mine-" in get(link.partition("?")[0] + "data/plugin/linreg/runs")
-
-    monkeypatch.setattr("linreg_tb.lectures.presenter.open_in_browser", browse)
-    monkeypatch.setenv("COLUMNS", "60")
-    outcome = present("--port", "0", keys=["", "", "b", "", "o", "q"])
-    assert opened == re.findall(r"http://\S+", outcome.out)
-    assert re.search(r"#linreg&run=mine-\w+&step=3$", opened[0])
+def test_slides_with_a_mistake_are_not_written(present, tmp_path):
+    outcome = present("-o", "out.html", text="# T\n```python\n1 / 0\n```\n")
+    assert (outcome.status, (tmp_path / "out.html").exists()) == (2, False)
+    assert "own.md, line 3: ZeroDivisionError" in outcome.err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_ctrl_c_ends_it_and_tensorboard(tmp_path):
-    (tmp_path / "own.md").write_text("# T\n```python\nlink()\n```\n")
-    with start("lecture", "own.md", "--port", "0", "--no-browser", cwd=tmp_path, stdin=-1) as process:
-        address = urlsplit(next(line for line in process.stdout if line.startswith("http")))
+def test_printed_links_are_whole_and_ctrl_c_ends_tensorboard(tmp_path):
+    (tmp_path / "own.md").write_text("# T\n```python\nlink(step=3, residuals=True)\n```\n")
+    with start("lecture", "own.md", "--no-pause", "--port", "0", cwd=tmp_path) as process:
+        address = urlsplit(next(line for line in process.stdout if line.startswith("http")).strip())
+        assert address.fragment == "linreg&step=3&residuals=1"
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
         assert process.stderr.read().strip() == "Interrupted."

@@ -88,6 +88,7 @@ def test_panels_are_chosen_by_link_and_by_menu(tab):
         "curves",
         "graph",
     ]
+    assert not frame.is_visible("#findings")
     frame.click("#choose summary")
     frame.locator("#panel-list").get_by_label("The fit").check()
     frame.page.wait_for_url("**panels=fit%2Ccurves%2Cgraph*")

@@ -63,7 +63,9 @@ export class Head {
 
   showEquation(frames, frame) {
     const equation = frames[frame]?.equation ?? "";
-    const className = frames.some((each) => each.equation?.length > SHORT_EQUATION) ? "long" : "";
+    const letters = Math.max(0, ...frames.map((each) => each.equation?.length ?? 0));
+    const className = letters > SHORT_EQUATION ? "long" : "";
     Object.assign($("#equation"), { value: equation, title: equation, className });
+    $("#equation").style.setProperty("--letters", letters);
   }
 }

@@ -12,12 +12,13 @@ export class Layout {
     this.page = page;
     this.panels = descriptions.map((description) => new Panel(description, (id) => this.enlarge(id)));
     this.visible = [];
+    this.onArranged = () => {}; // the last chance to change the panels' room before they are drawn
     $("#panels").append(...this.panels.map((panel) => panel.section));
     $("#panel-list").append(...this.panels.map((panel) => panel.choice));
     $("#panel-list").onchange = () => {
-      const ticked = this.panels.filter(({ choice, box }) => !choice.hidden && box.checked);
-      const all = ticked.length === this.applying.length;
-      page.change({ panels: all ? "" : ticked.map(({ id }) => id).join(","), full: "" });
+      const boxes = [...$("#panel-list").querySelectorAll("label:not([hidden]) input")];
+      const ticked = boxes.filter((box) => box.checked).map((box) => box.value);
+      page.change({ panels: ticked.length < boxes.length ? ticked.join(",") : "", full: "" });
     };
     const resizing = new ResizeObserver(() => this.resized && page.redraw());
     for (const { section } of this.panels) resizing.observe(section);
@@ -46,21 +47,25 @@ export class Layout {
 
   /** `ready` is what the panels need before they can draw. */
   async show(state, ready) {
-    const { panels = "", full } = state.view;
-    this.applying = this.panels.filter((panel) => panel.description.applies(state));
-    const named = this.applying.filter(({ id }) => panels.split(",").includes(id));
-    const chosen = named.length ? named : this.applying;
-    this.full = this.applying.find(({ id }) => id === full);
-    this.visible = this.full ? [this.full] : chosen;
+    const applying = this.panels.filter((panel) => panel.description.applies(state));
+    const all = ["findings", ...applying.map(({ id }) => id)];
+    const named = all.filter((id) => state.view.panels?.split(",").includes(id));
+    const chosen = named.length ? named : all;
+    this.full = applying.find(({ id }) => id === state.view.full);
+    this.visible = this.full ? [this.full] : applying.filter(({ id }) => chosen.includes(id));
     document.body.classList.toggle("full", Boolean(this.full));
-    $("#choose").hidden = this.applying.length < 2;
+    // That a named panel does not apply to this run is no reason to show findings that were not named.
+    const withFindings = !state.view.panels || named.includes("findings");
+    document.body.classList.toggle("no-findings", !withFindings);
+    $("[value=findings]").checked = withFindings;
     for (const panel of this.panels) {
       panel.section.hidden = !this.visible.includes(panel);
-      panel.choice.hidden = !this.applying.includes(panel);
-      panel.box.checked = chosen.includes(panel);
+      panel.choice.hidden = !applying.includes(panel);
+      panel.box.checked = chosen.includes(panel.id);
       panel.enlarger.ariaPressed = String(panel === this.full);
     }
     arrange(this.visible);
+    this.onArranged();
     await ready;
     for (const panel of this.visible) await panel.show(state, this.page);
   }
@@ -84,6 +89,7 @@ function arrange(panels) {
   if (hasWide) rows.splice(1, 0, wide);
   const height = (row) => (row === wide && row.length === 1 ? "var(--wide-row)" : "var(--chart-row)");
   $("#panels").style.setProperty("--rows", rows.map(height).join(" "));
+  $("#panels").dataset.shape = panels.length === 1 && !hasWide ? "one" : "many";
   for (const [index, row] of rows.entries()) {
     const share = ({ place }) => (place === "wide" ? 2 : 1);
     const shares = row.reduce((sum, panel) => sum + share(panel), 0);
@@ -112,7 +118,7 @@ class Panel {
     this.failure = element("div", { className: "failure" });
     const zoomed = element("div", { className: "zoomed" }, bar, this.body, this.failure);
     this.section = element("section", { id, className: `panel ${place}`, hidden: true }, zoomed);
-    this.box = element("input", { type: "checkbox" });
+    this.box = element("input", { type: "checkbox", value: id });
     this.choice = element("label", {}, this.box, ` ${title}`);
   }
 

@@ -7,7 +7,7 @@ import { unpack } from "./unpack.js";
 
 const { runs, view } = unpack($("#data").textContent);
 const [shelf, link] = [new Shelf(), new Link(window)];
-shelf.add(runs);
+shelf.stock(runs);
 const app = standaloneApp(shelf, link);
 const open = (linked) => app.open(linked.run ? linked : { ...view, ...linked });
 link.listen(open);

@@ -9,11 +9,9 @@ export class Shelf {
   }
 
   /** `runs` are as `shelved` in report.py makes them. */
-  add(runs) {
-    for (const { scene, ...entry } of runs) {
-      if (!this.scenes.has(entry.run)) this.runs = [...this.runs, entry];
-      this.scenes.set(entry.run, scene);
-    }
+  stock(runs) {
+    this.runs = runs.map(({ scene: _, ...entry }) => entry);
+    this.scenes = new Map(runs.map(({ run, scene }) => [run, scene]));
   }
 
   scene({ run }) {

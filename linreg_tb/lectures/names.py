@@ -1,0 +1,61 @@
+"""What a lecture's code can use without importing it, be it on slides or in a notebook."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.errors import InputError
+from linreg_tb.runs import store
+from linreg_tb.tables.loading import load_dataset
+from linreg_tb.views.report import overlaid
+from linreg_tb.views.results import Run
+
+USUAL_PANELS = "fit,surface,curves"
+
+
+@dataclass(frozen=True)
+class View:
+    """A place in TensorBoard, in the terms of `Board.link`."""
+
+    runs: tuple[Run, ...]
+    tab: str
+    keys: dict[str, str]
+
+    @classmethod
+    def of(cls, runs: tuple[Run, ...], tab: str, given: dict[str, object]) -> "View":
+        """The Regression tab opens on the first run, with the others drawn beside it."""
+        if not all(isinstance(each, Run) for each in runs):
+            raise InputError("Pass each run by itself: show(a, b), or show(*runs) for a list.")
+        keys = {key: _text(value) for key, value in given.items()}
+        if tab == "linreg" and runs:
+            keys = {**overlaid([each.name for each in runs]), **keys}
+        return cls(runs, tab, keys)
+
+    @property
+    def keys_in_class(self) -> dict[str, str]:
+        """With no findings unless they are asked for: they might answer a later question."""
+        return {"panels": USUAL_PANELS, **self.keys}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_text, value))
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def rows(table: Any, **options: Any) -> tuple[Array, Array]:
+    """X and y of a file or a bundled set, as `fit` reads them."""
+    data = load_dataset(table, None, **options)
+    return data.X, data.y
+
+
+def made_since(time: float, logdir: Path) -> list[Run]:
+    """This process's runs, oldest first. An event file's name tells which process wrote it."""
+    ours = [
+        Run.at(path, logdir)
+        for path in store.run_paths(logdir)
+        if any(f".{os.getpid()}." in file.name for file in store.event_files(path))
+    ]
+    return [run for run in ours if run.created >= time and run.verdict != "running"]

@@ -1,0 +1,57 @@
+// What a step of a lecture shows at each press of a key, and how its words are made to fit.
+
+import { $, element } from "./dom.js";
+
+const DESIGNED_FOR = [1024, 620];
+const TYPE = { largest: 28, comfortable: 19, smallest: 15 }; // in pixels, on a screen of that size
+
+/**
+ * Each screen is { parts, view }. A question ends a screen. A view gets a new one unless it is the answer,
+ * and it stays until more code needs the room.
+ */
+export function screensOf(step, results) {
+  const screens = [];
+  const begin = () => screens.push({ parts: [], view: screens.at(-1)?.view });
+  for (const page of step.pages) {
+    begin();
+    for (const part of page) {
+      const result = part.kind === "result" ? results[part.block] : undefined;
+      const [first, ...more] = result?.views ?? [];
+      const crowded = part.kind === "code" ? screens.at(-1).view : first;
+      if (crowded && screens.at(-1).parts.length) begin();
+      if (crowded) screens.at(-1).view = first;
+      screens.at(-1).parts.push({ ...part, result });
+      for (const view of more) screens.push({ parts: [], view });
+    }
+  }
+  return screens.filter((screen, i) => !i || screen.parts.length || screen.view !== screens[i - 1].view);
+}
+
+/** `waiting` stands in the place of an output that has not come yet. */
+export function partElement({ kind, html, result }, waiting) {
+  const made = element("div", { className: kind, innerHTML: html ?? "" }); // the lecture's own Markdown
+  if (kind === "result" && !result) made.append(element("p", { className: "waiting" }, waiting));
+  if (result?.printed) made.append(element("pre", {}, result.printed));
+  if (result?.mistake) made.append(element("p", { className: "mistake" }, result.mistake));
+  for (const block of made.querySelectorAll("pre")) {
+    const widths = block.textContent.split("\n").map((line) => line.length);
+    block.style.setProperty("--columns", widths.reduce((most, width) => Math.max(most, width)));
+  }
+  return made;
+}
+
+/** The largest type that fits. Rather than become small, it drops what the class has already read. */
+export function fit(alreadyRead) {
+  const words = $("#words");
+  const { scrollTop } = words;
+  const unit = Math.min(innerWidth / DESIGNED_FOR[0], innerHeight / DESIGNED_FOR[1]);
+  const fitsAt = (size) => {
+    words.style.setProperty("--type", `${Math.max(size * unit, TYPE.smallest)}px`);
+    return words.scrollHeight <= words.clientHeight + 1;
+  };
+  for (const part of alreadyRead) part.hidden = false;
+  for (const part of alreadyRead) part.hidden = !fitsAt(TYPE.comfortable);
+  let size = TYPE.largest;
+  while (!fitsAt(size) && size > TYPE.smallest) size--;
+  words.scrollTop = scrollTop;
+}

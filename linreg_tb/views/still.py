@@ -1,0 +1,103 @@
+"""A run's last step as words and one small picture, for wherever scripts do not run."""
+
+import base64
+import html
+from collections.abc import Iterator
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.wording import equation, number
+from linreg_tb.runs.snapshot import Snapshot
+
+WIDTH, HEIGHT = 250, 190  # between a chart's axes
+LEFT, TOP, BOTTOM = 90, 30, 45
+MOST_POINTS = 300
+
+
+def as_text(text: str) -> str:
+    """A notebook would take what stands between two dollar signs for a formula, unless tags part them."""
+    return html.escape(text).replace("$", "<span>$</span>")
+
+
+@np.errstate(all="ignore")
+def still_html(snapshot: Snapshot, findings: bool) -> str:
+    summary = snapshot.summary
+    model = [equation(summary.target, summary.w, summary.b)] if summary.w else []
+    said = "".join(f"<p>{as_text(text)}</p>" for text in (model + summary.findings if findings else model))
+    picture = ""
+    if snapshot.arrays:
+        charts = [*_fit(snapshot), _losses(snapshot)]
+        placed = (
+            f'<g transform="translate({LEFT + i * (LEFT + WIDTH)} {TOP})">{each}</g>'
+            for i, each in enumerate(charts)
+        )
+        svg = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{len(charts) * (LEFT + WIDTH) + 30}" '
+            f'height="{TOP + HEIGHT + BOTTOM}" font-family="sans-serif" font-size="13" text-anchor="middle">'
+            f'<rect width="100%" height="100%" fill="white"/>{"".join(placed)}</svg>'
+        )
+        address = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+        picture = f'<img alt="The run at its last step" src="{address}">'
+    return f"<p><b>{as_text(summary.run)}</b>: {summary.headline}</p>{picture}{said}"
+
+
+def _fit(snapshot: Snapshot) -> Iterator[str]:
+    """Only of a model that is linear in its features."""
+    summary = snapshot.summary
+    if not summary.w or "sample" not in snapshot.arrays or np.isfinite(summary.accuracy):
+        return
+    rows = _thinned(snapshot.sample)
+    actual, predicted = rows[:, -1], rows[:, :-1] @ [*summary.w.values()] + summary.b
+    if len(summary.w) == 1:
+        x = rows[:, 0]
+        line = np.column_stack([x, predicted])[[x.argmin(), x.argmax()]]
+        yield _chart("The fit", (*summary.w, summary.target), line, dots=rows)
+    else:
+        perfect = np.repeat([[actual.min()], [actual.max()]], 2, axis=1)
+        names = (f"actual {summary.target}", "predicted")
+        yield _chart("Predicted against actual", names, perfect, dots=np.column_stack([actual, predicted]))
+
+
+def _losses(snapshot: Snapshot) -> str:
+    steps, loss = snapshot.trace.steps, snapshot.trace.loss
+    log = bool(np.all(loss[np.isfinite(loss)] > 0))
+    curve: Array = np.column_stack([steps, np.log10(loss) if log else loss])
+    return _chart("Training loss", ("step", "loss (log scale)" if log else "loss"), curve, curve[-1:], log)
+
+
+def _thinned(rows: Array) -> Array:
+    return rows[:: -(-len(rows) // MOST_POINTS)]
+
+
+def _chart(title: str, names: tuple[str, ...], line: Array, dots: Array, log: bool = False) -> str:
+    """`line` and `dots` have a row (x, y) for each point. Each axis is marked at its two ends."""
+    line, dots = (points[np.isfinite(points).all(axis=1)] for points in (line, dots))
+    points = np.concatenate([line, dots]) if len(line) + len(dots) else np.zeros((1, 2))
+    low, high = points.min(axis=0), points.max(axis=0)
+
+    def pixels(points: Array) -> Array:
+        shares = (points / 2 - low / 2) / np.where(
+            high > low, high / 2 - low / 2, 1
+        )  # halved against overflow
+        return np.column_stack([shares[:, 0] * WIDTH, (1 - shares[:, 1]) * HEIGHT])
+
+    def text(words: str, place: str) -> str:
+        return f"<text {place}>{html.escape(''.join(filter(str.isprintable, words[:40])))}</text>"
+
+    bottom, top = (number(10**end if log else end) for end in (low[1], high[1]))
+    corners = " ".join(dict.fromkeys(f"{x:.0f},{y:.0f}" for x, y in pixels(line)))
+    return "".join(
+        [
+            f'<path d="M-6 -6V{HEIGHT + 6}H{WIDTH + 6}" fill="none" stroke="#98a4b1"/>',
+            *(f'<circle cx="{x:.0f}" cy="{y:.0f}" r="3" fill="#5f6b77"/>' for x, y in pixels(dots)),
+            f'<polyline points="{corners}" fill="none" stroke="#0072b2" stroke-width="2.5"/>',
+            text(title, f'x="{WIDTH / 2}" y="-14" font-weight="bold"'),
+            text(names[0], f'x="{WIDTH / 2}" y="{HEIGHT + 38}"'),
+            text(names[1], f'transform="translate(-24 {HEIGHT / 2}) rotate(-90)"'),
+            text(number(low[0], 4), f'y="{HEIGHT + 22}"'),
+            text(number(high[0], 4), f'x="{WIDTH}" y="{HEIGHT + 22}"'),
+            text(bottom, f'x="-10" y="{HEIGHT + 4}" text-anchor="end"'),
+            text(top, 'x="-10" y="4" text-anchor="end"'),
+        ]
+    )
