@@ -20,7 +20,7 @@ def without_totals(table: Table) -> Table:
             for row in np.flatnonzero(np.isin(column.codes, codes))[:SAMPLE_ROWS].tolist():
                 labels[row] = column.cell(row)
             if len(table) > NO_COINCIDENCE and not column.cell(-1).strip():  # AutoSum writes no label
-                labels.setdefault(len(table) - 1, "sum")
+                labels.setdefault(len(table) - 1, "")
     if not labels:
         return table
 
@@ -46,14 +46,12 @@ def without_totals(table: Table) -> Table:
 
 def _sums_up(row: list[float], above: list[Array], label: str) -> bool:
     """In most columns. Among many rows one sum is proof enough, as a total of rates or years is no sum."""
-    is_sum = any(found["sum"] for found in TOTAL.finditer(label))
-    agreed = []
+    is_sum = not label or any(found["sum"] for found in TOTAL.finditer(label))
+    agreed, proven = [], False
     for value, column in zip(row, above, strict=True):
-        if (column := column[np.isfinite(column)]).size and np.isfinite(value):
+        if (column := column[np.isfinite(column)]).any() and np.isfinite(value):
             results = [column.sum()] if is_sum else [column.mean(), np.median(column)]
             rounded = [round(each, digits) for each in results for digits in (1, 2)]
-            agrees = value in rounded or np.isclose(value, results, rtol=0.005, atol=0).any()
-            if agrees and is_sum and np.count_nonzero(column) >= NO_COINCIDENCE:
-                return True
-            agreed.append(bool(agrees))
-    return 2 * sum(agreed) > len(agreed)
+            agreed.append(value in rounded or bool(np.isclose(value, results, rtol=0.005, atol=0).any()))
+            proven |= agreed[-1] and is_sum and int(np.count_nonzero(column)) >= NO_COINCIDENCE
+    return (proven or 2 * sum(agreed) > len(agreed)) if label else (proven and all(agreed))

@@ -205,6 +205,7 @@ def test_no_row_goes_or_stays_in_silence(load, text, note):
         ("n,x,y\na,1,2\nb,2,9\nTotal,3,5\n", [2, 9, 5]),
         ("n,x,y\na,1,2\nTotal Care,1,2\nb,2,3\nc,4,5\n", [2, 2, 3, 5]),
         ("n,x,y\na,1,2\na,2,3\nTotal Care,3,5\na,1,1\nTotal Care,2,2\n", [2, 3, 5, 1, 2]),
+        ("g,y\nx,1\nx,0\n,0\nx,0\n,0\nx,0\n,1\n", [1, 0, 0, 0, 0, 0, 1]),
         ("g,y\na,1\nb,0\na,0\nb,0\na,0\nb,0\nb,1\n", [1, 0, 0, 0, 0, 0, 1]),
         ("firm,x,y\nA,1,2\nTotal,2,7\nC,3,5\nD,4,4\n", [2, 7, 5, 4]),
         ("x,y\n0,1\n1,1\n2,2\n3,4\n4,8\n5,16\n", [1, 1, 2, 4, 8, 16]),

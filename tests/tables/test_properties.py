@@ -113,3 +113,14 @@ def test_any_header_and_footer(above, rows, below):
     with contextlib.suppress(InputError):
         dataset = load_dataset(File("table", text.encode()))
         assert np.isfinite(dataset.X).all() and np.isfinite(dataset.y).all()
+
+
+@quick
+@given(
+    st.lists(st.tuples(st.integers(1, 10**6), st.integers(1, 10**6)), min_size=2, max_size=9), st.booleans()
+)
+def test_a_total_goes_only_if_it_adds_up(rows, adds_up):
+    last = np.sum(rows, axis=0) * (1 if adds_up else 2)
+    x, y = np.vstack([rows, last]).T
+    dataset = load_dataset({"name": [*"abcdefghi"[: len(rows)], "Total"], "x": x, "y": y})
+    assert dataset.y.tolist() == y[: len(rows) if adds_up else None].tolist()
