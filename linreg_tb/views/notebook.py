@@ -57,6 +57,11 @@ def results_table(runs: Sequence[Summary]) -> list[list[str]]:
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
+def run_html(snapshot: "Snapshot") -> str:
+    """A run with no steps has nothing that moves."""
+    return runs_html([snapshot]) if snapshot.arrays else still_html(snapshot, findings=True)
+
+
 def runs_html(snapshots: Sequence["Snapshot"], view: Mapping[str, str] | None = None) -> str:
     """The frame covers the still. An untrusted notebook drops it, and with no scripts it is see-through."""
     from linreg_tb.views.report import report_html  # only now: a sweep's list needs none of the page

@@ -1,10 +1,10 @@
 """Runs as one HTML file, which needs neither Python nor a network."""
 
-import base64
 import html
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.views.assets import STATIC, pack, plotly_js, styles
@@ -18,11 +18,15 @@ def report_html(*snapshots: Snapshot, view: Mapping[str, str] | None = None, plo
     """
     runs = [shelved(snapshot) for snapshot in snapshots]
     names = [each["run"] for each in runs]
-    scripted = any(each["scene"].get("source") for each in runs)
-    holds = "a sample of the data's rows" + (", and the script's source" if scripted else "")
-    body = f"{page_markup()}<footer>This file holds {holds}.</footer>"
+    body = f"{page_markup()}<footer>This file holds {private_contents(snapshots)}.</footer>"
     data = {"runs": runs, "view": {**overlaid(names), **(view or {})}}
     return standalone(", ".join(names), body, "report.js", data, plotly)
+
+
+def private_contents(snapshots: Sequence[Snapshot]) -> str:
+    """What one should know before passing a report on."""
+    scripted = any(snapshot.source for snapshot in snapshots)
+    return "a sample of the data's rows" + (", and the script's source" if scripted else "")
 
 
 def overlaid(names: Sequence[str]) -> dict[str, str]:
@@ -64,5 +68,5 @@ def standalone(title: str, body: str, start: str, data: Any, plotly: bool = True
 
 
 def _module(source: str) -> str:
-    encoded = base64.b64encode(source.replace('from "./', 'from "').encode()).decode()
-    return f"data:text/javascript;base64,{encoded}"
+    """Not in base64, which a notebook could compress less well."""
+    return "data:text/javascript," + quote(source.replace('from "./', 'from "'), safe=" ()[]{}.,;:=+*/|&!'`$")

@@ -1,6 +1,5 @@
 """A stored run, and what can be done with it. Only a SavedModel needs TensorFlow."""
 
-import html
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -100,13 +99,9 @@ class Run(Summary):
         return f"<Run {self.run}: {self.headline.lower()}{model}>"
 
     def _repr_html_(self) -> str:
-        if not self.w:
-            from linreg_tb.runs.exports import graph_file
+        from linreg_tb.views.notebook import run_html
 
-            return graph_file(self.path, "svg", None, raw=False).decode()
-        page = html.escape(self._report())
-        style = "width: 100%; height: 760px; border: 0"
-        return f'<iframe srcdoc="{page}" title="Regression" style="{style}"></iframe>'
+        return run_html(self.snapshot)
 
     def _report(self) -> str:
         from linreg_tb.views.report import report_html

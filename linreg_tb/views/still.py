@@ -25,21 +25,33 @@ def still_html(snapshot: Snapshot, findings: bool) -> str:
     summary = snapshot.summary
     model = [equation(summary.target, summary.w, summary.b)] if summary.w else []
     said = "".join(f"<p>{as_text(text)}</p>" for text in (model + summary.findings if findings else model))
-    picture = ""
+    heading = f"<p><b>{as_text(summary.run)}</b>: {summary.headline}</p>"
     if snapshot.arrays:
-        charts = [*_fit(snapshot), _losses(snapshot)]
-        placed = (
-            f'<g transform="translate({LEFT + i * (LEFT + WIDTH)} {TOP})">{each}</g>'
-            for i, each in enumerate(charts)
-        )
-        svg = (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{len(charts) * (LEFT + WIDTH) + 30}" '
-            f'height="{TOP + HEIGHT + BOTTOM}" font-family="sans-serif" font-size="13" text-anchor="middle">'
-            f'<rect width="100%" height="100%" fill="white"/>{"".join(placed)}</svg>'
-        )
-        address = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-        picture = f'<img alt="The run at its last step" src="{address}">'
-    return f"<p><b>{as_text(summary.run)}</b>: {summary.headline}</p>{picture}{said}"
+        return heading + _picture("The run at its last step", _charts(snapshot)) + said
+    if snapshot.diagram:
+        from linreg_tb.graphs.draw import render  # Graphviz is slow to import
+
+        return _picture("The computation graph", render(snapshot.diagram, "svg").decode()) + said
+    return heading + said
+
+
+def _picture(description: str, svg: str) -> str:
+    """An untrusted notebook drops an <svg>, but keeps an <img>."""
+    return (
+        f'<img alt="{description}" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
+    )
+
+
+def _charts(snapshot: Snapshot) -> str:
+    charts, across = [*_fit(snapshot), _losses(snapshot)], LEFT + WIDTH
+    placed = (
+        f'<g transform="translate({LEFT + i * across} {TOP})">{each}</g>' for i, each in enumerate(charts)
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{len(charts) * across + 30}" '
+        f'height="{TOP + HEIGHT + BOTTOM}" font-family="sans-serif" font-size="13" text-anchor="middle">'
+        f'<rect width="100%" height="100%" fill="white"/>{"".join(placed)}</svg>'
+    )
 
 
 def _fit(snapshot: Snapshot) -> Iterator[str]:

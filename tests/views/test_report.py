@@ -1,4 +1,4 @@
-"""The one-file report, on disk and in a notebook."""
+"""The one-file report."""
 
 from dataclasses import replace
 
@@ -20,16 +20,20 @@ def test_a_report_needs_nothing_but_itself(page, runs, tmp_path):
     page.keyboard.press("End")
     expect(frame.locator("#equation")).to_have_text(equation(run.target, run.w, run.b))
     assert "sample of the data's rows" in frame.inner_text("footer")
-    assert not frame.is_visible("text=What if")
     assert {url.partition(":")[0] for url in requests} <= {"file", "data"}
 
 
-def test_a_run_shows_itself_in_a_notebook(page, runs):
-    page.set_content(runs["line"]._repr_html_())
-    frame = drawn(page, runs["line"].name)
-    frame.get_by_role("slider", name="Step").fill("7")
-    expect(frame.locator("#step-text")).to_have_text("7 of 60")
-    assert frame.evaluate("document.body.scrollHeight <= innerHeight")
+def test_a_report_of_several_runs_compares_them_on_a_phone(page, runs, logdir, cli, tmp_path):
+    names = [runs[name].name for name in ("line", "momentum", "wide", "line")]
+    assert cli("export", *names, "--logdir", logdir, "-o", "all.html").status == 0
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto((tmp_path / "all.html").as_uri())
+    assert drawn(page, names[0]).locator("#run option").all_inner_texts() == names[:3]
+    assert page.locator("#compare :checked").evaluate_all("all => all.map(box => box.value)") == names[1:2]
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.select_option("#run", names[2])
+    assert drawn(page, names[2]).is_visible("#fit .plot")
+    assert "Only a report" in cli("export", *names, "--logdir", logdir, "-o", "all.csv").err
 
 
 def test_a_run_in_training_has_a_slider_but_no_numbers_on_its_graph(page, runs):

@@ -1,0 +1,158 @@
+"""Runs, sweeps, TensorBoard and a lecture in a notebook that is really executed."""
+
+import base64
+import lzma
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import nbformat
+import numpy as np
+import pytest
+from browser import drawn
+from commands import get
+from nbclient import NotebookClient
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+from linreg_tb.core.wording import equation
+from linreg_tb.lectures import ipynb, script
+from linreg_tb.views.assets import STATIC
+from linreg_tb.views.still import WIDTH, still_html
+
+LECTURE = """\
+# Week 1
+
+## A line
+
+```python panels=fit step=2
+first = fit("line", epochs=30, lr=0.05, scale="none")
+```
+
+> **Predict:** What is the slope?
+
+Nearly two.<!-- = first.w["x"] -->
+
+## Others
+
+```python
+runs = sweep("gapminder", lr=[0.1, 0.3, 5], epochs=200, scale="standard", name="rates")
+show(runs[0])
+```
+"""
+MORE_CELLS = [
+    "runs[1]",
+    "runs[2]",
+    "runs",
+    "board = linreg_tb.board(runs=[first])",
+    "assert linreg_tb.board(browser=False) is board",
+]
+
+
+@pytest.fixture(scope="module")
+def executed(tmp_path_factory):
+    """Its kernel lives on, and so does its TensorBoard."""
+    folder = tmp_path_factory.mktemp("notebook")
+    (folder / "week1.md").write_text(LECTURE, encoding="utf-8")
+    notebook = nbformat.reads(ipynb.notebook_json(script.read(folder / "week1.md")), 4)
+    nbformat.validate(notebook)
+    notebook.cells += map(nbformat.v4.new_code_cell, MORE_CELLS)
+    client = NotebookClient(notebook, resources={"metadata": {"path": folder}})
+    client.execute(cleanup_kc=False)
+    yield notebook
+    client._cleanup_kernel()
+
+
+def html_of(notebook, source):
+    cell = next(cell for cell in notebook.cells if cell.source == source or f"\n{source}" in cell.source)
+    return "".join(output.data.get("text/html", "") for output in cell.outputs if "data" in output)
+
+
+def test_four_runs_make_a_small_notebook(executed):
+    text = nbformat.writes(executed)
+    assert text.count("<iframe srcdoc") == 4
+    assert len(text.encode()) < 7_000_000
+
+
+def test_a_lecture_asks_before_its_code_and_folds_the_answer(executed):
+    question, code, answer = (cell.source for cell in executed.cells[2:5])
+    assert question.endswith("What is the slope?")
+    assert code.startswith("first = fit(")
+    assert answer == "<details><summary>Answer</summary>\n\nNearly two.\n\n</details>"
+
+
+def test_a_displayed_run_is_the_page_itself(page, executed):
+    page.set_content(html_of(executed, "link(*new_runs()"))
+    frame = drawn(page)
+    assert frame.inner_text("#step-text") == "2 of 30"
+    assert frame.locator(".panel:visible").count() == 1
+    frame.get_by_role("slider", name="Step").fill("7")
+    expect(frame.locator("#step-text")).to_have_text("7 of 30")
+
+
+def test_where_scripts_do_not_run_there_is_a_still(window, executed):
+    with window.browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.set_content(html_of(executed, "runs[2]"))
+        assert "Diverged" in page.inner_text("body")
+        still = page.get_by_alt_text("The run at its last step")
+        assert still.bounding_box()["width"] > 2 * WIDTH
+        covered = still.screenshot()
+        page.set_content(re.sub(r"(?s)<iframe.*</iframe>", "", html_of(executed, "runs[2]")))
+        assert still.screenshot() == covered
+
+
+def test_a_sweep_is_a_table(page, executed):
+    page.set_content(html_of(executed, "runs"))
+    rows = [row.split("\t") for row in page.locator("tr").all_inner_texts()]
+    assert rows[0] == ["run", "verdict", "steps", "w", "b", "MSE"]
+    assert [row[1] for row in rows[1:]] == ["converged", "converged", "diverged"]
+    assert rows[1][-1] == "78.07"
+
+
+def test_the_board_shows_inline_on_the_run(page, executed):
+    inline = html_of(executed, MORE_CELLS[3])
+    address = re.search(r"TensorBoard is at (\S+)", nbformat.writes(executed).replace("\\n", " "))[1]
+    assert b"line-" in get(f"{address}data/plugin/linreg/runs")
+    page.goto(address + "data/logdir")  # the frame takes its host from the notebook's own address
+    page.set_content(inline)
+    tab = page.frame_locator("iframe").frame_locator("iframe[src*=linreg]")
+    expect(tab.locator("#step-text")).to_have_text("30 of 30", timeout=60_000)
+
+
+def picture(still):
+    return ElementTree.fromstring(base64.b64decode(re.search(r'base64,([^"]+)', still)[1]))
+
+
+def test_the_still_draws_the_rows_and_the_line(runs):
+    run = runs["line"]
+    still = still_html(run.snapshot, findings=True)
+    assert equation("y", run.w, run.b) in still
+    fit = picture(still).find("{*}g")
+    x, y = run.snapshot.sample.T
+    across, up = np.array([[dot.get("cx"), dot.get("cy")] for dot in fit.findall("{*}circle")], float).T
+    ends = np.array([end.split(",") for end in fit.find("{*}polyline").get("points").split()], float)
+    assert_allclose(np.polyval(np.polyfit(across, x, 1), ends[:, 0]), [1, 8], atol=0.05)
+    assert_allclose(np.polyval(np.polyfit(up, y, 1), ends[:, 1]), run.predict([1, 8]), atol=0.15)
+
+
+def test_every_kind_of_run_has_a_still_whose_names_stay_text(runs):
+    for run in runs.values():
+        still = still_html(run.snapshot, findings=True)
+        assert picture(still).tag.endswith("svg")
+        assert "</script>" not in still
+    priced = replace(runs["line"].snapshot.summary, target="$ or $")
+    assert "$ or $" not in still_html(replace(runs["line"].snapshot, summary=priced), findings=True)
+
+
+def test_the_page_unpacks_whatever_python_packs(page):
+    random = np.random.default_rng(0)
+    page.add_script_tag(content=(STATIC / "unlzma.js").read_text("utf-8").replace("export ", ""))
+    for letters in (1, 2, 5, 256):
+        pieces = [
+            random.integers(letters, size=size, dtype=np.uint8).tobytes() for size in 2 ** np.arange(10)
+        ]
+        content = b"".join(pieces[i] for i in random.integers(10, size=150))
+        packed = list(lzma.compress(content, lzma.FORMAT_ALONE, preset=4))
+        unpack = "([packed, size]) => Array.from(unlzma(Uint8Array.from(packed), size)).join()"
+        assert page.evaluate(unpack, [packed, len(content)]) == ",".join(map(str, content))
