@@ -136,7 +136,7 @@ def test_write_graph_makes_a_run_and_changes_nothing(logs):
     assert w.numpy().tolist() == [1, 2]
     assert any(node.name.startswith("w/") for node in events.Graph().node)
     assert "raw" in events.PluginTagToContent("graph_run_metadata_graph")
-    assert "<svg" in linreg_tb.load("step", logdir=logs)._repr_html_()
+    assert "image/svg+xml" in linreg_tb.load("step", logdir=logs)._repr_html_()
     with pytest.raises(linreg_tb.InputError, match="only a graph"):
         run.predict(1)
 

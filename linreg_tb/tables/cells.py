@@ -14,7 +14,7 @@ NO_LEVEL = frozenset(
 NO_NUMBER = (
     NO_LEVEL | {"none", "-", "--", "–", "—", ".", "..", "...", "…"} | {"*" * stars for stars in range(1, 9)}
 )
-TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+TRUTH_VALUES = {"true": "1", "false": "0"}
 TOTAL = re.compile(
     r"\b(?:(?P<sum>(?:sub)?tota(?:ls?|le|al)|sum|summe|suma|somme|gesamt\w*|итого|合计|合計|총계)"
     r"|mean|average|avg|median)\b",
@@ -100,9 +100,9 @@ def is_date(cell: str) -> bool:
     return _DATE.match(cell.strip()) is not None
 
 
-def proven_mark(numbers: Iterable[Number | None]) -> str:
+def proven_mark(numbers: Iterable[Number]) -> str:
     """The decimal mark that most of the numbers need, or "" if none needs one."""
-    votes = Counter(number.proven_mark for number in numbers if number)
+    votes = Counter(number.proven_mark for number in numbers)
     return max(".,", key=votes.__getitem__) if votes["."] or votes[","] else ""
 
 

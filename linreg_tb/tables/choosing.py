@@ -9,9 +9,16 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.tables import cells, columns
-from linreg_tb.tables.columns import Category, holds_dates, holds_numbers, read_category, trusted
+from linreg_tb.tables.columns import (
+    Category,
+    holds_dates,
+    holds_numbers,
+    read_category,
+    read_numbers,
+    trusted,
+)
 from linreg_tb.tables.dates import read_dates
-from linreg_tb.tables.table import Mask, Table, Text, count, is_empty, listing, quote
+from linreg_tb.tables.table import Mask, Table, Text, as_text, count, is_empty, listing, quote
 
 MAX_LEVELS = 52  # of a category that is used without being asked for
 _DATES = "dates or times, which are used if --feature names them"
@@ -34,21 +41,15 @@ def choose_rows(table: Table, where: Sequence[tuple[str, str]]) -> Table:
 
 
 def _rows_with(table: Table, name: str, value: str) -> Mask:
-    column = table.columns[name]
-    rows = np.zeros(len(table), dtype=bool)
-    if isinstance(column, Text):
-        rows = np.array([columns.level_key(cell) == columns.level_key(value) for cell in column.values])[
-            column.codes
-        ]
-    if not rows.any():
-        number = cells.parse_number(value)
-        wanted = number.with_point if number else cells.TRUTH_VALUES.get(value.lower())
-        rows = columns.read_numbers(table, name).values == (
-            number.with_comma if number and wanted is None else wanted
-        )
-    if rows.any():
-        return rows
-    raise unknown(f"row where {name!r} is", value, column.values if isinstance(column, Text) else ())
+    column, key = table.columns[name], columns.level_key(value)
+    written = column.values if isinstance(column, Text) else ()
+    if codes := [code for code, cell in enumerate(written) if columns.level_key(cell) == key]:
+        return np.isin(as_text(column).codes, codes)
+    if number := cells.parse_number(cells.TRUTH_VALUES.get(value.lower(), value)):
+        wanted = number.with_comma if number.with_point is None else number.with_point
+        if (rows := np.asarray(read_numbers(table, name).values == wanted)).any():
+            return rows
+    raise unknown(f"row where {name!r} is", value, written)
 
 
 def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) -> list[str]:
@@ -77,9 +78,7 @@ def choose_target(table: Table, target: str | None) -> tuple[str, Array | Catego
             + (f"Choose one of {listing(numeric, 12)} with --target. " if numeric else "")
             + ("For more classes, write a script and use linreg-tb watch." if len(y.levels) > 2 else "")
         )
-    if target is None and 2 * columns.is_missing(y).sum() > len(
-        table
-    ):  # more likely a remark beside the table
+    if target is None and columns.is_missing(y).mean() > 0.5:  # more likely a remark beside the table
         raise InputError(f"The last column, {name!r}, is empty in most rows. Name the target with --target.")
     return name, y
 
@@ -94,7 +93,8 @@ def read_feature(table: Table, name: str) -> Array | Category:
         return read_dates(table, name)
     if isinstance(column := table.columns[name], Text) and len(column.values) < MAX_LEVELS:
         ticks = read_category(table, name)
-        if len(ticks.levels) == 1 and ticks.codes.min() < 0 and not cells.is_number(word := ticks.levels[0]):
+        word = ticks.levels[0] if len(ticks.levels) == 1 else ""
+        if ticks.codes.min() < 0 and (cells.is_word(word) or "*" in word):
             is_remark = " " in word and np.sum(ticks.codes == 0) == 1
             return ticks if is_remark else ticks.with_blank()
     return trusted(table, name) if holds_numbers(table, name) else read_category(table, name)
@@ -131,8 +131,7 @@ def _feature_or_reason(table: Table, name: str, has_others: bool) -> Array | Cat
     try:
         feature = read_feature(table, name)
     except columns.MixedColumnError:
-        words = np.asarray(columns.read_numbers(table, name).words)
-        return f"numbers mixed with text, first on {table.first_place(words)}"
+        return "numbers mixed with text, first on " + table.first_place(read_numbers(table, name).words)
     filled = len(table) - int(columns.is_missing(feature).sum())
     if not filled or (has_others and 2 * filled < len(table)):
         return "empty in most rows"

@@ -22,8 +22,8 @@ _SHORT_CODE = re.compile(r"(?!no|ok|ja|s[iíì]|[xyn]$)..?|((.)\2+)+")
 @dataclass(frozen=True)
 class Numbers:
     values: Array  # NaN where the cell is missing or a word
-    words: Mask | None = None  # the rows that hold something other than a number
-    ambiguous: Mask | None = None  # the rows that the other decimal mark would change, if it is possible too
+    words: Mask  # the rows that hold something other than a number
+    ambiguous: Mask  # the rows that the other decimal mark would change, if it is possible too
     note: str = ""
     unit: str = ""
 
@@ -55,13 +55,11 @@ def holds_numbers(table: Table, name: str) -> bool:
         return True
     read = _parse(some := sample(column), table)
     numbers = ~np.isnan(read.values)
+    words = len(some[read.words].values)
     if not numbers.any():  # stars mark a gap among numbers, but alone they are a rating or a tick
-        return read.words is None and "*" not in "".join(some.values)
-    if read.words is None:
-        return True
-    if read.unit and len(some[read.words].values) >= len(set(read.values[numbers])):
-        return False  # 1Fam, among Duplex and Twnhs, is a code
-    return bool(read.words.sum() <= numbers.sum())
+        return not words and "*" not in "".join(some.values)
+    is_code = read.unit and words >= len(set(read.values[numbers]))  # as 1Fam is, among Duplex and Twnhs
+    return not is_code and bool(read.words.sum() <= numbers.sum())
 
 
 def holds_dates(table: Table, name: str) -> bool:
@@ -74,7 +72,8 @@ def holds_dates(table: Table, name: str) -> bool:
 def read_numbers(table: Table, name: str) -> Numbers:
     """Every number in the column, whatever else it holds."""
     column = table.columns[name]
-    read = _parse(column, table) if isinstance(column, Text) else Numbers(column)
+    nowhere = np.zeros(len(column), dtype=bool)
+    read = _parse(column, table) if isinstance(column, Text) else Numbers(column, nowhere, nowhere)
     values = read.values
     for mark in table.reading.na:  # -200 also stands for -200.0
         with contextlib.suppress(ValueError):
@@ -93,16 +92,15 @@ def trusted(table: Table, name: str) -> Array:
     def first(rows: Mask) -> str:
         return quote(as_text(table.columns[name]).cell(int(rows.argmax())).strip())
 
-    if read.words is not None:
-        total, near_top = int(read.words.sum()), read.words.argmax() < 2 and table.place_word == "line"
+    if read.words.any():
+        near_top = read.words.argmax() < 2 and table.place_word == "line"
         different = len(as_text(table.columns[name])[read.words].values)
         raise (MixedColumnError if different > MAX_STRAY_WORDS else InputError)(
             f"Column {name!r} has {first(read.words)} on {table.first_place(read.words)}, which is not a "
-            + (f"number like the rest ({total:,} cells are not)" if total > 1 else "number like the rest")
-            + f". Mend it, or pass --na {first(read.words)} if it means a missing value"
+            f"number like the rest. Mend it, or pass --na {first(read.words)} if it means a missing value"
             + (", or --skip-rows if a title passed for the header." if near_top else ".")
         )
-    if read.ambiguous is not None:
+    if read.ambiguous.any():
         raise InputError(
             f"Column {name!r} has {first(read.ambiguous)} on {table.first_place(read.ambiguous)}, and "
             "nothing shows whether that mark is a decimal or separates thousands. "
@@ -120,37 +118,30 @@ def trusted(table: Table, name: str) -> Array:
 
 def _parse(text: Text, table: Table) -> Numbers:
     written = [cell.strip() for cell in text.values]
-    missing = np.array(
-        [cell in table.reading.na or cell.lower() in cells.NO_NUMBER for cell in written], dtype=bool
-    )
-    if all(gap or cell.lower() in cells.TRUTH_VALUES for cell, gap in zip(written, missing, strict=True)):
-        truths = np.array([cells.TRUTH_VALUES.get(cell.lower(), np.nan) for cell in written])
-        note = "" if missing.all() else "as 1 for true and 0 for false"
-        return Numbers(np.where(missing, np.nan, truths)[text.codes], note=note)
-
-    numbers = [None if gap else cells.parse_number(cell) for cell, gap in zip(written, missing, strict=True)]
-    marks = cells.proven_mark(numbers) or table.decimal_marks
+    gaps = [cell in table.reading.na or cell.lower() in cells.NO_NUMBER for cell in written]
+    filled = {code: cell for code, cell in enumerate(written) if not gaps[code]}
+    note = ""
+    if filled and all(cell.lower() in cells.TRUTH_VALUES for cell in filled.values()):
+        filled = {code: cells.TRUTH_VALUES[cell.lower()] for code, cell in filled.items()}
+        note = "as 1 for true and 0 for false"
+    numbers = {code: number for code, cell in filled.items() if (number := cells.parse_number(cell))}
+    marks = cells.proven_mark(numbers.values()) or table.decimal_marks
     # 5 kg beside 300 g, or $5 beside €6, is no column of numbers. A bare 6 beside $5 is, and 0 beside 5 kg.
-    unit = _commonest(
-        [number.unit for number in numbers if number and (number.unit or number.with_point != 0)]
-    )
-    currency = _commonest([number.currency for number in numbers if number and number.currency])
+    unit = _commonest([each.unit for each in numbers.values() if each.unit or each.with_point != 0])
+    currency = _commonest([each.currency for each in numbers.values() if each.currency])
     values = np.full(len(written), np.nan)
     ambiguous = np.zeros(len(written), dtype=bool)
-    note = ""
-    for code, number in enumerate(numbers):
-        if number is None or number.currency not in ("", currency):
-            continue
+    for code, number in numbers.items():
         value = number.with_comma if marks == "," else number.with_point
-        if value is None or (number.unit != unit and (number.unit or value)):
+        other_unit = number.unit != unit and (number.unit or value)
+        if value is None or other_unit or number.currency not in ("", currency):
             continue
         values[code] = value
         ambiguous[code] = marks == ".," and number.with_point != number.with_comma
         if not note and (number.unit or currency or ("." if marks == "," else ",") in written[code]):
             note = f"with {quote(written[code])} as {value:.15g}"
-    words = np.isnan(values) & ~missing
-    words_at, ambiguous_at = (each[text.codes] if each.any() else None for each in (words, ambiguous))
-    return Numbers(values[text.codes], words_at, ambiguous_at, note, unit)
+    words = np.isnan(values) & ~np.array(gaps, dtype=bool)
+    return Numbers(values[text.codes], words[text.codes], ambiguous[text.codes], note, unit)
 
 
 def _commonest(items: list[str]) -> str:
@@ -168,18 +159,15 @@ def read_category(table: Table, name: str, known: Sequence[str] = ()) -> Categor
     text, na = as_text(table.columns[name]), table.reading.na
     spellings = [tidy(cell) for cell in text.values]
     present: Counter[str] = Counter()
-    for level, rows in zip(
-        spellings, np.bincount(text.codes, minlength=len(spellings)).tolist(), strict=True
-    ):
+    for level, rows in zip(spellings, np.bincount(text.codes).tolist(), strict=True):
         if level not in na and (level == "NA" or level.lower() not in cells.NO_LEVEL):
             present[level] += rows
     # Among codes such as EU and AS, NA is North America, or Namibia.
     among_codes = len(present) > 2 and all(len(level) == 2 and level.isupper() for level in present)
     if not ("NA" in known if known else among_codes):
         del present["NA"]
-    usual = {
-        level_key(level): level for level in [*(level for level, _ in present.most_common()[::-1]), *known]
-    }
+    rarest_first = [level for level, _ in reversed(present.most_common())]
+    usual = {level_key(level): level for level in [*rarest_first, *known]}
     named = {level: level if level in known else usual[level_key(level)] for level in present}
     levels = tuple(sorted(set(named.values()), key=lambda level: (fold(level), level)))
     code_of = {level: code for code, level in enumerate(levels)}

@@ -29,6 +29,7 @@ def read_dates(table: Table, name: str) -> Array:
     written = [cell.strip() for cell in text.values]
     day_first = _is_day_first(name, written, table.reading.day_first)
     days = np.full(len(written), np.nan)
+    example = ""
     for code, cell in enumerate(written):
         if cell not in table.reading.na and cell.lower() not in NO_NUMBER:
             if (moment := _moment(cell, day_first)) is None:
@@ -37,7 +38,8 @@ def read_dates(table: Table, name: str) -> Array:
                     "which is no date. Write it as 2024-01-31, or pass it to --na."
                 )
             days[code] = (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) / timedelta(days=1)
-    table.notes.append(f"Read {name!r} as days since 1970-01-01.")
+            example = example or f", with {quote(cell)} as {moment.date()}"
+    table.notes.append(f"Read {name!r} as days since 1970-01-01{example}.")
     return days[text.codes]
 
 

@@ -14,13 +14,7 @@ from linreg_tb.tables.dates import read_dates
 from linreg_tb.tables.in_memory import is_single
 from linreg_tb.tables.matrix import build_matrix
 from linreg_tb.tables.sources import read_table
-from linreg_tb.tables.table import (
-    Reading,
-    Table,
-    count,
-    fold,
-    listing,
-)
+from linreg_tb.tables.table import Reading, Table, count, fold, listing
 
 
 def encode_table(encoding: Encoding, source: Any, /, **layout: Any) -> Array:

@@ -231,6 +231,7 @@ def test_one_word_and_blanks_is_a_tick_box(tick, ticks):
     [
         ["sensor was broken", "", "", "", "", "", "", ""],
         ["late", "rainy", "windy", "busy", "", "", "", ""],
+        ["-", "", "-", "", "", "-", "-", "-"],
         [5, 5, 5, None, 5, 5, None, 5],
         ["a", "a", "", "a", "a", "", "a", "b"],  # its other level is in the row that lacks y
     ],
