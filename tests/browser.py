@@ -12,13 +12,18 @@ PROJECTOR = {"width": 1366, "height": 768}
 SMALL_PROJECTOR = {"width": 1024, "height": 620}
 
 
-@contextmanager
-def chromium():
-    """The browser on PATH. Without one the test is skipped, or fails if LINREG_TB_REQUIRE_BROWSER is set."""
-    path = next(filter(None, map(shutil.which, NAMES)), None)
+def program(*names):
+    """A browser on PATH. Without one the test is skipped, or fails if LINREG_TB_REQUIRE_BROWSER is set."""
+    path = next(filter(None, map(shutil.which, names)), None)
     if not path:
         give_up = pytest.fail if os.environ.get("LINREG_TB_REQUIRE_BROWSER") else pytest.skip
-        give_up(f"No browser is on PATH. Install one of: {', '.join(NAMES)}.")
+        give_up(f"The browser is not on PATH. Install one of: {', '.join(names)}.")
+    return path
+
+
+@contextmanager
+def chromium():
+    path = program(*NAMES)
     with sync_playwright() as playwright:
         # The 3D views need WebGL, also on a computer with no graphics card.
         yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])

@@ -3,6 +3,7 @@
 import { $, element } from "./dom.js";
 
 const DESIGNED_FOR = [1024, 620];
+const COLUMNS_BESIDE_A_CHART = 56;
 const TYPE = { largest: 28, comfortable: 19, smallest: 15 }; // in pixels, on a screen of that size
 
 /**
@@ -35,7 +36,9 @@ export function partElement({ kind, html, result }, waiting) {
   if (result?.mistake) made.append(element("p", { className: "mistake" }, result.mistake));
   for (const block of made.querySelectorAll("pre")) {
     const widths = block.textContent.split("\n").map((line) => line.length);
-    block.style.setProperty("--columns", widths.reduce((most, width) => Math.max(most, width)));
+    const columns = widths.reduce((most, width) => Math.max(most, width));
+    block.style.setProperty("--columns", columns);
+    if (columns > COLUMNS_BESIDE_A_CHART) made.classList.add("broad");
   }
   return made;
 }
@@ -49,8 +52,9 @@ export function fit(alreadyRead) {
     words.style.setProperty("--type", `${Math.max(size * unit, TYPE.smallest)}px`);
     return words.scrollHeight <= words.clientHeight + 1;
   };
-  for (const part of alreadyRead) part.hidden = false;
-  for (const part of alreadyRead) part.hidden = !fitsAt(TYPE.comfortable);
+  const beside = getComputedStyle($("#slide")).flexDirection === "row";
+  for (const part of alreadyRead) part.hidden = beside && part.matches(".broad");
+  for (const part of alreadyRead) if (!fitsAt(TYPE.comfortable)) part.hidden = true;
   let size = TYPE.largest;
   while (!fitsAt(size) && size > TYPE.smallest) size--;
   words.scrollTop = scrollTop;

@@ -87,6 +87,7 @@ class Slides {
     );
     const last = !this.step && this.presses === this.screens(0).length - 1;
     $("#words").replaceChildren(...read, ...fresh, ...(last ? [this.contents()] : []));
+    $("#slide").classList.toggle("broad", fresh.some((part) => part.matches(".broad")));
     this.alreadyRead = read;
     const opened = this.showView(view);
     fit(read);
