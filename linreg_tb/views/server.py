@@ -30,6 +30,7 @@ def main() -> None:
 
     from linreg_tb.views.plugin import RegressionPlugin
 
+    quicken_checksums()
     others = [plugin for plugin in default.get_plugins() if plugin is not RegressionPlugin]
     tensorboard = program.TensorBoard(plugins=[others[0], RegressionPlugin, *others[1:]])
     tensorboard.configure(["tensorboard", "--host=127.0.0.1", "--reload_interval=1", *sys.argv[1:]])
@@ -39,6 +40,14 @@ def main() -> None:
         print(f"{error.msg}. Choose another --port, or give none.", file=sys.stderr, flush=True)
         os._exit(1)
     threading.Event().wait()
+
+
+def quicken_checksums() -> None:
+    """Without TensorFlow or the fast loader, as on Windows and Arm, TensorBoard works them out in Python."""
+    import google_crc32c
+    from tensorboard.compat.tensorflow_stub import pywrap_tensorflow
+
+    pywrap_tensorflow.crc32c = google_crc32c.value
 
 
 def _end_with_parent(pipe: int) -> None:

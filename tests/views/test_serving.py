@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 from browser import drawn
 from playwright.sync_api import expect
+from tensorboard.compat.tensorflow_stub import pywrap_tensorflow
 
 import linreg_tb
 from linreg_tb.core.files import replacing
@@ -16,6 +17,7 @@ from linreg_tb.core.wording import equation
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, SUMMARY_TAG
 from linreg_tb.runs.writer import EventWriter
+from linreg_tb.views.server import quicken_checksums
 
 
 @contextmanager
@@ -131,6 +133,15 @@ def test_a_run_in_training_is_followed_with_one_step_count(page, runs, logs):
         assert frame.is_visible("#fit .plot")
     killed = linreg_tb.load(path)
     assert (killed.verdict, killed.history["step"][-1]) == ("interrupted", 40)
+
+
+def test_tensorboards_python_loader_takes_the_quick_checksums(monkeypatch):
+    record = bytes(range(256))
+    expected = pywrap_tensorflow.masked_crc32c(record)
+    monkeypatch.setattr(pywrap_tensorflow, "crc32c", pywrap_tensorflow.crc32c)  # put back afterwards
+    monkeypatch.delattr(pywrap_tensorflow, "crc_update")  # the slow loop
+    quicken_checksums()
+    assert pywrap_tensorflow.masked_crc32c(record) == expected
 
 
 def test_the_plugin_is_light_to_import():
