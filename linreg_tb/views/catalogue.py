@@ -16,8 +16,8 @@ from linreg_tb.core.files import log_directory, patiently
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.summary import Summary
-from linreg_tb.views.paths import Track
 from linreg_tb.views.scene import scene, told
+from linreg_tb.views.scene.track import track
 
 _READERS = ThreadPoolExecutor(16)  # one by one, each read would wait 40 ms for TensorBoard's data server
 # What reading and drawing a run can raise, when its contents are not what the kit wrote.
@@ -95,19 +95,13 @@ class Catalogue:
                 return drawn | told(replace(own, run=run, verdict=verdict))
         return scene(Snapshot(summary))
 
-    def snapshot(self, run: str) -> Snapshot:
-        return _snapshot(self._stored(run))
-
-    def tracks(self, runs: list[str], fingerprint: str) -> dict[str, Track]:
-        """Of those that trained on these rows."""
-
-        def read(run: str) -> Track | None:
+    def tracks(self, runs: list[str]) -> list[dict[str, Any] | None]:
+        def read(run: str) -> dict[str, Any] | None:
             with suppress(OSError, *DAMAGE):  # one bad run must not hide the others
-                if self.summary(run).fingerprint == fingerprint:
-                    return _track(self._stored(run))
+                return _track(self._stored(run)) | {"run": run}
             return None
 
-        return {run: track for run, track in zip(runs, _READERS.map(read, runs), strict=True) if track}
+        return list(_READERS.map(read, runs))
 
     def _entry(self, run: str) -> dict[str, Any]:
         snapshot = self._stored(run)
@@ -155,5 +149,5 @@ def _scene(stored: Blob | LiveFile, wanted: tuple[str, ...]) -> tuple[Summary, d
 
 
 @lru_cache(maxsize=256)  # a whole sweep: a track is far smaller than its snapshot
-def _track(stored: Blob | LiveFile) -> Track:
-    return Track.of(Snapshot.from_bytes(stored.read()))
+def _track(stored: Blob | LiveFile) -> dict[str, Any]:
+    return track(Snapshot.from_bytes(stored.read()))

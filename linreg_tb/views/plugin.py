@@ -11,9 +11,7 @@ from werkzeug import Request, Response
 from werkzeug.utils import send_file
 
 from linreg_tb.core.errors import InputError
-from linreg_tb.core.settings import checked
 from linreg_tb.runs.snapshot import PLUGIN
-from linreg_tb.views import paths
 from linreg_tb.views.assets import STATIC, pack, plotly_js, styles
 from linreg_tb.views.catalogue import DAMAGE, Catalogue
 
@@ -35,7 +33,7 @@ class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
 
     def get_plugin_apps(self) -> dict[str, Any]:
         files = [path for path in [*STATIC.iterdir(), plotly_js()] if path.suffix in _TYPES]
-        answers = {"/runs": _runs, "/scene": _scene, "/overlays": _overlays, "/forecast": _forecast}
+        answers = {"/runs": _runs, "/scene": _scene, "/tracks": _tracks}
         routes: dict[str, Any] = {f"/{path.name}": partial(_file, path) for path in files}
         routes["/styles.css"] = lambda _: Response(styles(), mimetype="text/css")
         routes |= {route: partial(self._json, answer) for route, answer in answers.items()}
@@ -66,16 +64,5 @@ def _scene(catalogue: Catalogue, query: Any) -> Any:
     return catalogue.scene(query["run"], tuple(query.getlist("tag")))
 
 
-def _overlays(catalogue: Catalogue, query: Any) -> Any:
-    axes = _axes(catalogue, query)
-    return paths.overlays(axes, catalogue.tracks(query.getlist("other"), axes.snapshot.summary.fingerprint))
-
-
-def _forecast(catalogue: Catalogue, query: Any) -> Any:
-    given = checked({key: query.get(key, float("nan"), float) for key in ("lr", "momentum")})
-    start = query.getlist("start", float)
-    return paths.forecast(_axes(catalogue, query), given["lr"], given["momentum"], start)
-
-
-def _axes(catalogue: Catalogue, query: Any) -> paths.Axes:
-    return paths.Axes(catalogue.snapshot(query["run"]), (query["x"], query["y"]), query["units"] == "scaled")
+def _tracks(catalogue: Catalogue, query: Any) -> Any:
+    return catalogue.tracks(query.getlist("run"))

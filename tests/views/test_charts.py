@@ -23,7 +23,6 @@ def test_one_step_drives_all_four_views(tab, runs):
     (w, b), loss = parameters(run, 3), run.history["loss"]
     assert frame.inner_text("#equation") == equation("y", {"x": w}, b)
     assert frame.inner_text("#verdict") == run.headline
-    assert frame.locator("#findings li").all_inner_texts() == run.findings
     x, y = np.transpose(painted(frame, "fit", "model"))
     assert_allclose(y, w * x + b, atol=0.02)
     assert_allclose(painted(frame, "surface", "model"), [[w, b]], atol=0.005)
@@ -51,7 +50,7 @@ def test_the_arrow_points_to_the_next_step(tab, runs):
 def test_contours_are_level_lines_of_the_loss_on_the_rows(tab, runs, name, view, pair):
     frame, run = tab(name, units="data", **view), runs[name]
     rows = run.snapshot.sample
-    rings = [trace for trace in traces(frame, "surface") if trace.get("fill")]
+    rings = [trace for trace in traces(frame, "surface") if trace.get("hovertext", "").startswith("loss")]
     assert len(rings) > 5
     for ring in rings:
         models = np.tile([*run.exact["w"].values(), run.exact["b"]], (len(ring["x"]), 1))
@@ -63,7 +62,7 @@ def test_contours_are_level_lines_of_the_loss_on_the_rows(tab, runs, name, view,
 
 def test_the_units_switch(tab, runs):
     frame, run = tab("scaled", step=5), runs["scaled"]
-    assert_allclose(painted(frame, "surface", "model"), run.snapshot.trace.seen[5:6], atol=0.02)
+    assert_allclose(painted(frame, "surface", "model"), run.snapshot.trace.parameters[5:6], atol=0.02)
     frame.select_option("#units", "data")
     assert_allclose(painted(drawn(frame.page), "surface", "model"), [parameters(run, 5)], atol=0.01)
 
@@ -101,7 +100,7 @@ def test_runs_with_other_scalings_are_laid_over_each_other(tab, runs):
     for run in others[:2]:
         assert_allclose(paths[run.name]["x"], run.history["w/x"], atol=1e-9)
         assert_allclose(curves[run.name]["y"], run.history["loss"])
-    frame.click(f"#overlaid >> text={others[1].name}")
+    frame.get_by_title(others[1].name).click()
     assert drawn(frame.page, others[1].name).locator("#overlaid button").count() == 3
 
 
@@ -131,7 +130,7 @@ def test_a_click_on_the_surface_moves_the_start(tab):
 
 def test_a_zoom_draws_finer_contours_and_a_double_click_undoes_it(tab):
     frame = tab("line")
-    outermost = "document.querySelector('#surface .plot').data[0].hovertext"
+    outermost = "document.querySelector('#surface .plot').data.find(each => each.hovertext).hovertext"
     before, box = frame.evaluate(outermost), frame.locator("#surface .nsewdrag").bounding_box()
     mouse = frame.page.mouse
     mouse.move(box["x"] + 200, box["y"] + 80)

@@ -1,7 +1,7 @@
 // The choice of other runs to lay over this one, and the key to them.
 
 import { element } from "./dom.js";
-import { colour, line, overlayLine } from "./look.js";
+import { line } from "./look.js";
 import { swatch } from "./painter.js";
 
 /** The other runs that trained on the same rows. */
@@ -27,23 +27,27 @@ export class Compare {
 
   show(state) {
     const [peers, compared] = [peersOf(state), (state.view.compare ?? "").split(",")];
-    const choice = (value) => element("label", {}, element("input", { type: "checkbox", value }), ` ${value}`);
+    const choice = (value) =>
+      element("label", {}, element("input", { type: "checkbox", value }), ` ${value}`);
     if (String(this.peers) !== String(peers)) this.list.replaceChildren(...peers.map(choice)); // keeps focus
     this.peers = peers;
     for (const box of this.list.querySelectorAll("input")) box.checked = compared.includes(box.value);
     this.menu.hidden = !peers.length;
-    this.showKey(state.scene.run, state.overlays);
+    this.showKey(state);
   }
 
   /** A click on a name brings that run to the front. */
-  showKey(run, overlays) {
-    const names = [run, ...overlays.map((other) => other.run)];
-    const chip = (name, i) => {
-      const look = i ? overlayLine(i - 1, overlays.length) : line(colour("model"), 3);
-      const compare = names.filter((other) => other !== name).join(",");
-      const onclick = () => this.change({ run: name, compare });
-      return element("button", { onclick, ariaCurrent: i ? null : "true" }, swatch(look), name);
+  showKey({ scene, compared }) {
+    const chip = ({ run, label, look, verdict }) => {
+      const compare = compared
+        .map((other) => other.run)
+        .filter((other) => other !== run)
+        .join(",");
+      const onclick = () => this.change({ run, compare });
+      const properties = { onclick, title: run, ariaCurrent: run === scene.run ? "true" : null };
+      const picture = swatch(line(look.line.color, 3, look.line.dash));
+      return element("button", properties, picture, verdict === "diverged" ? `${label} (diverged)` : label);
     };
-    this.key.replaceChildren(...(overlays.length ? names.map(chip) : []));
+    this.key.replaceChildren(...compared.map(chip));
   }
 }

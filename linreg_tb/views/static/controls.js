@@ -7,11 +7,14 @@ export function isOn(key, state) {
   return key in state.view ? state.view[key] !== "0" : key === "logsteps" && fallsEarly(state);
 }
 
-export function axesOf(view, { pair, spaces }) {
+export function axesOf(view, { pair, spaces, units: usual }) {
+  const picked = usual === "path" && (view.x || view.y) ? "data" : usual;
+  const units = Object.hasOwn(spaces, view.units ?? "") ? view.units : picked;
+  if (units === "path") return { x: "direction-1", y: "direction-2", units };
   const known = (tag) => Object.hasOwn(spaces.data, tag);
   const x = [view.x, ...pair].find((tag) => known(tag) && (tag === view.x || tag !== view.y)) ?? pair[0];
   const y = [view.y, ...pair.toReversed()].find((tag) => known(tag) && tag !== x) ?? x;
-  return { x, y, units: spaces.scaled && view.units !== "data" ? "scaled" : "data" };
+  return { x, y, units };
 }
 
 /** A button that turns a key of the link on and off, and clears the keys of `also`. */
@@ -28,21 +31,34 @@ export class AxisPickers {
     this.page = page;
     this.x = element("select", { id: "x", ariaLabel: "Parameter across", title: "Across" });
     this.y = element("select", { id: "y", ariaLabel: "Parameter up", title: "Up" });
-    const choices = [new Option("Scaled", "scaled"), new Option("Data units", "data")];
-    this.units = element("select", { id: "units", ariaLabel: "Units" }, ...choices);
+    this.units = element("select", { id: "units", ariaLabel: "Units" });
     this.units.onchange = () => page.change({ units: this.units.value, start: "" });
     tools.append(this.x, this.y, this.units);
   }
 
   show({ scene: { surface }, axes }) {
     const tags = surface.tags.filter((tag) => this.page.ask || tag in surface.spaces.data);
-    Object.assign(this.units, { hidden: !surface.spaces.scaled, value: axes.units });
+    const names = {
+      scaled: "Scaled",
+      data: surface.spaces.scaled ? "Data units" : "Parameters",
+      path: "Path's plane",
+    };
+    fillSelect(
+      this.units,
+      Object.entries(names).filter(([units]) => surface.spaces[units]),
+      axes.units,
+    );
+    this.units.hidden = this.units.length < 2;
     const mixed = surface.whitened && axes.units === "scaled"; // then a weight belongs to no one column
     const name = (tag) => (mixed && tag !== "b" ? `direction ${surface.tags.indexOf(tag) + 1}` : tag);
     for (const [own, other] of ["xy", "yx"]) {
       const select = this[own];
-      fillSelect(select, tags.map((tag) => [tag, name(tag)]), axes[own]);
-      select.hidden = tags.length <= 2;
+      fillSelect(
+        select,
+        tags.map((tag) => [tag, name(tag)]),
+        axes[own],
+      );
+      select.hidden = tags.length <= 2 || axes.units === "path";
       select.onchange = () => {
         const swapped = select.value === axes[other];
         this.page.change({ [own]: select.value, [other]: axes[swapped ? own : other], start: "" });

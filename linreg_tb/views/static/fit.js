@@ -1,133 +1,175 @@
-// The data, with the model at this step. A row is [features…, y], and a model is [weights…, b].
+// The data, with the model at this step, where the target is a number.
 
-import { axis, colour, dots, line, sheet, solidLayout } from "./look.js";
-import { extent, linspace, mean, padded } from "./numbers.js";
+import { classesFigure } from "./classes.js";
+import { area, axis, colour, columnAxis, guide, line, ofRun, sentence, sheet, solidLayout } from "./look.js";
+import { extent, padded, placeOf } from "./numbers.js";
+import {
+  FEW_ROWS,
+  actual,
+  allRows,
+  bandOf,
+  clouds,
+  curveOf,
+  fittedOverlays,
+  onProbe,
+  onRows,
+  predict,
+  predictedAt,
+  probedAt,
+} from "./rows.js";
+import { unitsFigure } from "./units.js";
 
-const FEW_ROWS = 40; // up to here, each row's error is drawn as a stick
+const FURTHEST = 4; // spans of the data: a model that starts further away begins off the chart
 
-export const hasPlane = ({ features, powers }) => features.length === 2 && !powers;
-
-export function fitFigure({ scene: { fit }, on }) {
-  const kind = fit.powers || hasPlane(fit) ? againstFeatures : againstActual;
-  const figure = (on("residuals") ? residuals : on("plane") && hasPlane(fit) ? plane : kind)(fit);
-  const counts = [fit.train.length, fit.rows].map((count) => count.toLocaleString("en"));
-  const sampled = fit.train.length < fit.rows && `${counts[0]} of ${counts[1]} rows`;
-  return { ...figure, note: [figure.note, sampled].filter(Boolean).join("; ") };
-}
-
-function predict(model, row) {
-  let sum = model.at(-1);
-  for (let i = 0; i < model.length - 1; i++) sum += model[i] * row[i];
-  return sum;
-}
-
-const actual = (row) => row.at(-1);
-const guide = (name) => ({ ...line(colour("ink"), 1.5, "dot"), name, hoverinfo: "skip" });
-const allRows = (fit) => [...fit.train, ...(fit.test ?? [])];
-
-/** The training rows and the test rows, each coordinate being a function of the row. */
-function clouds(fit, coordinates, color = colour("rows")) {
-  const size = fit.train.length <= FEW_ROWS ? 9 : fit.train.length <= 300 ? 6 : 4;
-  const opacity = size > 4 ? 0.8 : 0.6;
-  const cloud = (rows, name, look) => {
-    const columns = Object.entries(coordinates).map(([key, of]) => [key, rows.map(of)]);
-    return { ...Object.fromEntries(columns), ...look, name, hoverinfo: "x+y+z" };
+/** The other ways to show this fit, by their keys in the link. */
+export function fitViews({ classes, inputs, models, units }) {
+  return {
+    residuals: !classes.length,
+    plane: inputs.length === 2 && models?.[0].length === 3,
+    confusion: Boolean(classes.length && inputs.length),
+    hidden: Boolean(units),
   };
-  const train = cloud(fit.train, fit.test ? "train" : "data", dots(color, size, { opacity }));
-  const testLook = dots(colour("test"), size, { opacity, symbol: "diamond" });
-  return fit.test ? [train, cloud(fit.test, "test", testLook)] : [train];
 }
 
-/** Wide enough for the data and for the model that descent starts from. */
-function targetRange(fit) {
-  return padded(extent(allRows(fit).flatMap((row) => [actual(row), predict(fit.models[0], row)])), 0.12);
+export function fitFigure(state) {
+  const { fit, on } = state;
+  const chosen = Object.entries(fitViews(fit)).find(([key, offered]) => offered && on(key))?.[0];
+  if (chosen === "hidden") return unitsFigure(state);
+  const usual = fit.classes.length ? classesFigure : fit.inputs.length ? againstInputs : againstActual;
+  const figure = ({ residuals, plane }[chosen] ?? usual)(state);
+  const counts = [fit.train.length, fit.rows].map((count) => count.toLocaleString("en"));
+  return {
+    ...figure,
+    note: sentence(figure.note, fit.train.length < fit.rows && `${counts[0]} of ${counts[1]} rows`),
+  };
 }
 
-/** One panel for a line or a curve over one column, and two for two features. */
-function againstFeatures(fit) {
-  const shown = fit.powers ? [fit.powers.indexOf(1)] : [0, 1];
-  const means = fit.features.map((_, i) => mean(fit.train.map((row) => row[i])));
-  const layout = { yaxis: axis(fit.target, targetRange(fit)) };
-  const panels = shown.map((feature, panel) => {
-    const range = padded(extent(allRows(fit).map((row) => row[feature])));
-    const domain = fit.powers ? [0, 1] : [0.52 * panel, 0.52 * panel + 0.48];
-    layout[panel ? "xaxis2" : "xaxis"] = axis(fit.features[feature], range, { domain, anchor: "y" });
-    const x = linspace(...range, 120);
-    const rows = x.map((value) => fit.powers?.map((power) => value ** power) ?? means.with(feature, value));
-    return {
-      feature,
-      curve: (model) => ({ x, y: rows.map((row) => predict(model, row)), hoverinfo: "skip" }),
-      place: (trace) => (panel ? { ...trace, xaxis: "x2", name: undefined } : trace),
-    };
-  });
-  const still = ({ feature, curve }) => [
-    ...clouds(fit, { x: (row) => row[feature], y: actual }),
-    { ...curve(fit.exact), ...line(colour("best"), 2.5, "dash"), name: fit.exactName },
-    ...(fit.truth ? [{ ...curve(fit.truth), ...guide("true") }] : []),
+/** Wide enough for the data, and for the first and the last model unless they would flatten the data. */
+function targetRange({ scene: { fit, frames } }) {
+  const [low, high] = extent(allRows(fit).map(actual));
+  const room = FURTHEST * (high - low) || Infinity;
+  const ends = [0, frames.length - 1].map((frame) => extent(predictedAt(fit, frame)));
+  const near = ends.filter(([least, most]) => least >= low - room && most <= high + room && (least || most));
+  const zero = low <= room && high >= -room && predictedAt(fit, 0).every((value) => !value) ? [0] : [];
+  return padded(extent([low, high, ...near.flat(), ...zero]), 0.12);
+}
+
+/** One panel for a curve over one input, and two for two. */
+function againstInputs(state) {
+  const { fit, own, scene } = state;
+  const { inputs } = fit;
+  const [rows, others] = [allRows(fit), fittedOverlays(state)];
+  const layout = { yaxis: columnAxis(fit.target, targetRange(state)) };
+  for (const [i, input] of inputs.entries()) {
+    const domain = inputs.length === 1 ? [0, 1] : [0.52 * i, 0.52 * i + 0.48];
+    layout[i ? "xaxis2" : "xaxis"] = columnAxis(input, input.range, { domain, anchor: "y" });
+  }
+  const inPanels = (traces) => [
+    ...traces(0),
+    ...(inputs[1]
+      ? traces(1).map((trace) => ({ ...trace, xaxis: "x2", name: undefined, label: undefined }))
+      : []),
   ];
-  const sticks = (model, feature) => ({
-    x: fit.train.flatMap((row) => [row[feature], row[feature], NaN]),
-    y: fit.train.flatMap((row) => [actual(row), predict(model, row), NaN]),
+  const curve = (model, i) => curveOf(inputs, onProbe(fit, model), i);
+  const best = { ...line(colour("best"), 2.5, "dash"), name: fit.exactName };
+  const still = (i) => [
+    ...(fit.band && !others.length ? [{ ...bandOf(fit, i), ...area(colour("best"), 0.18) }] : []),
+    ...clouds(fit, { x: rows.map((row) => row[inputs[i].column]), y: rows.map(actual) }),
+    ...others.map((other) => ({ ...curveOf(other.fitted.inputs, other.fitted.values, i), ...ofRun(other) })),
+    ...(fit.exact && !others.length ? [{ ...curve(fit.exact, i), ...best }] : []),
+    ...(fit.truth ? [{ ...curve(fit.truth, i), ...guide("true") }] : []),
+  ];
+  const sticks = (predicted) => ({
+    x: fit.train.flatMap((row) => [row[inputs[0].column], row[inputs[0].column], NaN]),
+    y: fit.train.flatMap((row, i) => [actual(row), predicted[i], NaN]),
     ...line(colour("gradient"), 1.5),
     name: "errors",
   });
-  const moving = (model, { feature, curve }) => [
-    ...(fit.powers && fit.train.length <= FEW_ROWS ? [sticks(model, feature)] : []),
-    { ...curve(model), ...line(colour("model"), 3.5), opacity: 0.85, name: "this step", role: "model" },
-  ];
+  const hasSticks = inputs.length === 1 && fit.train.length <= FEW_ROWS && !others.length;
+  const moving = (frame, i) => {
+    const { forecast } = state;
+    const predicted = forecast?.lines?.[placeOf(forecast.steps, scene.frames[frame].step)];
+    const pen = { ...line(colour("forecast"), 3, "dash"), name: forecast?.name, role: "forecast" };
+    const model = {
+      ...line(own.colour, 3.5),
+      opacity: 0.85,
+      name: "this step",
+      label: own.label,
+      role: "model",
+    };
+    return [
+      ...(hasSticks ? [sticks(state.moved ? onRows(fit, predicted) : predictedAt(fit, frame))] : []),
+      ...(state.moved ? [] : [{ ...curveOf(inputs, probedAt(fit, frame), i), ...model }]),
+      ...(predicted ? [{ ...curve(predicted, i), ...pen }] : []),
+    ];
+  };
   return {
-    description: `${fit.target} against ${shown.map((i) => fit.features[i]).join(" and ")}, with the model`,
+    description: `${fit.target.name} against ${inputs.map(({ name }) => name).join(" and ")}, with the model`,
     layout,
-    traces: panels.flatMap((panel) => still(panel).map(panel.place)),
-    moving: (frame) => panels.flatMap((panel) => moving(fit.models[frame], panel).map(panel.place)),
-    note: fit.powers ? "" : "other feature at its mean",
+    traces: inPanels(still),
+    moving: (frame) => inPanels((i) => moving(frame, i)),
+    captionAt: () => (state.draggable && !state.moved ? "Drag a point" : ""),
+    note: sentence(inputs[1] && "other feature at its mean", others.length && "other runs as they ended"),
   };
 }
 
-function againstActual(fit) {
-  const range = padded(extent(allRows(fit).map(actual)));
-  const cloudsOf = (model, color) => clouds(fit, { x: actual, y: (row) => predict(model, row) }, color);
-  const [best] = cloudsOf(fit.exact, colour("contour"));
+function againstActual(state) {
+  const { fit, own } = state;
+  const x = allRows(fit).map(actual);
+  const range = padded(extent(x));
+  const best =
+    fit.exact && fit.models ? clouds(fit, { x, y: onRows(fit, fit.exact) }, colour("contour")) : [];
   return {
-    description: `Predicted against actual ${fit.target}`,
-    layout: { xaxis: axis(`actual ${fit.target}`, range), yaxis: axis("predicted", targetRange(fit)) },
+    description: `Predicted against actual ${fit.target.name}`,
+    layout: {
+      xaxis: columnAxis({ ...fit.target, name: `actual ${fit.target.name}` }, range),
+      yaxis: columnAxis({ ...fit.target, name: "predicted" }, targetRange(state)),
+    },
     traces: [
       { x: range, y: range, ...guide("perfect") },
-      { ...best, opacity: 0.5, name: fit.exactName },
+      ...best.slice(0, 1).map((cloud) => ({ ...cloud, opacity: 0.5, name: fit.exactName })),
     ],
-    moving(frame) {
-      const [train, ...test] = cloudsOf(fit.models[frame], colour("model"));
-      return [{ ...train, name: "this step", role: "model" }, ...test];
-    },
+    moving: (frame) => thisStep(clouds(fit, { x, y: predictedAt(fit, frame) }, own.colour)),
   };
 }
 
-function residuals(fit) {
-  const column = fit.powers?.indexOf(1);
-  const x = fit.powers ? (row) => row[column] : (row) => predict(fit.exact, row);
-  const title = fit.powers ? fit.features[column] : `${fit.exactName} prediction`;
-  const range = padded(extent(allRows(fit).map(x)));
-  const residual = (frame) => (row) => predict(fit.models[frame], row) - actual(row);
+const thisStep = (both) => both.with(0, { ...both[0], name: "this step", role: "model" });
+
+function residuals({ fit, own }) {
+  const rows = allRows(fit);
+  const [input] = fit.inputs.length === 1 ? fit.inputs : [];
+  const fixed = input
+    ? rows.map((row) => row[input.column])
+    : fit.models && fit.exact && onRows(fit, fit.exact);
+  const across = input ?? { ...fit.target, name: fixed ? `${fit.exactName} prediction` : "predicted" };
+  const range = padded(extent(fixed || rows.map(actual)));
+  const missed = (frame) => predictedAt(fit, frame).map((value, i) => fit.sign * (value - actual(rows[i])));
   return {
-    description: `Residuals against ${title}`,
-    layout: { xaxis: axis(title, range) },
+    description: `Residuals against ${across.name}`,
+    layout: { xaxis: columnAxis(across, range) },
     traces: [{ x: range, y: [0, 0], ...guide("no error") }],
-    moving(frame) {
-      const [train, ...test] = clouds(fit, { x, y: residual(frame) }, colour("model"));
-      return [{ ...train, name: "this step", role: "model" }, ...test];
-    },
+    moving: (frame) =>
+      thisStep(clouds(fit, { x: fixed || predictedAt(fit, frame), y: missed(frame) }, own.colour)),
     // Residuals shrink by orders of magnitude. The axis follows in jumps, so that the shrinking shows.
     yaxisAt(frame) {
-      const largest = Math.max(...extent(allRows(fit).map(residual(frame))).map(Math.abs)) || 1;
+      const largest = Math.max(...extent(missed(frame)).map(Math.abs)) || 1;
       const reach = 1.05 * 3 ** Math.ceil(Math.log(largest) / Math.log(3));
-      return axis("predicted − actual", [-reach, reach]);
+      const title = fit.sign > 0 ? "predicted − actual" : "actual − predicted";
+      return axis(fit.target.date ? `${title}, in days` : title, [-reach, reach]);
     },
   };
 }
 
-function plane(fit) {
-  const [x, y] = [0, 1].map((i) => padded(extent(allRows(fit).map((row) => row[i]))));
-  const corners = [[x[0], y[0]], [x[1], y[0]], [x[1], y[1]], [x[0], y[1]], [x[0], y[0]]];
+function plane({ fit, own }) {
+  const rows = allRows(fit);
+  const [x, y] = fit.inputs.map(({ range }) => range);
+  const corners = [
+    [x[0], y[0]],
+    [x[1], y[0]],
+    [x[1], y[1]],
+    [x[0], y[1]],
+    [x[0], y[0]],
+  ];
   const rim = (model, name, look) => ({
     type: "scatter3d",
     x: corners.map((corner) => corner[0]),
@@ -137,22 +179,31 @@ function plane(fit) {
     name,
     ...look,
   });
-  const points = clouds(fit, { x: (row) => row[0], y: (row) => row[1], z: actual });
-  const heights = [fit.exact, fit.models[0]].flatMap((model) => rim(model).z);
-  const range = padded(extent([...heights, ...allRows(fit).map(actual)]));
-  const axes = [[fit.features[0], x], [fit.features[1], y], [fit.target, range]];
+  const points = clouds(fit, {
+    x: rows.map((row) => row[0]),
+    y: rows.map((row) => row[1]),
+    z: rows.map(actual),
+  });
+  const heights = [fit.exact ?? fit.models[0], fit.models[0]].flatMap((model) => rim(model).z);
+  const axes = [
+    [fit.inputs[0], x],
+    [fit.inputs[1], y],
+    [fit.target, padded(extent([...heights, ...rows.map(actual)]))],
+  ];
   return {
-    description: `${fit.target} over ${fit.features.join(" and ")}, with the model's plane`,
+    description: `${fit.target.name} over ${fit.inputs[0].name} and ${fit.inputs[1].name}, with the model's plane`,
     layout: solidLayout(axes, { x: 1.1, y: -1.75, z: 0.6 }),
     traces: [
       ...points.map((each) => ({ ...each, type: "scatter3d", marker: { ...each.marker, size: 3 } })),
-      rim(fit.exact, fit.exactName, line(colour("best"), 4, "dash")),
+      ...(fit.exact ? [rim(fit.exact, fit.exactName, line(colour("best"), 4, "dash"))] : []),
       ...(fit.truth ? [rim(fit.truth, "true", line(colour("ink"), 2, "dot"))] : []),
     ],
     moving(frame) {
       const z = y.map((second) => x.map((first) => predict(fit.models[frame], [first, second])));
-      const edge = rim(fit.models[frame], "this step", line(colour("model"), 4));
-      return [{ x, y, z, ...sheet(colour("model"), 0.35) }, edge];
+      return [
+        { x, y, z, ...sheet(own.colour, 0.35) },
+        rim(fit.models[frame], "this step", line(own.colour, 4)),
+      ];
     },
     note: "drag to turn",
   };

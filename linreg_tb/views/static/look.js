@@ -1,4 +1,4 @@
-// How traces and axes look, for every figure. The colours are style.css's.
+// How traces and axes look, for every figure. The colours are the style sheets'.
 
 export const MARGIN = { l: 66, r: 10, t: 6, b: 42 };
 
@@ -22,16 +22,35 @@ export function dots(color, size, more = {}) {
 /** The dot that marks the present step. */
 export const here = (color, size = 13) => dots(color, size, { line: { color: colour("paper"), width: 2 } });
 
-export function overlayLine(index, count) {
-  const hues = colour("others").split(/\s+/);
-  const [hue, dashes] = [hues[index % hues.length], ["solid", "dash", "dot"]];
-  const crowded = count > dashes.length * hues.length;
-  return crowded ? line(hue, 1) : line(hue, 2, dashes[Math.floor(index / hues.length)]);
+export const guide = (name) => ({ ...line(colour("ink"), 1.5, "dot"), name, hoverinfo: "skip" });
+
+/** A see-through fill inside closed outlines. */
+export function area(color, opacity) {
+  return { ...line(color, 0), fill: "toself", fillcolor: color, opacity, hoverinfo: "skip" };
 }
 
+/** The colour of one among `count` runs, classes or weights. Many get the rainbow, in their order. */
+export function hue(index, count) {
+  const hues = colour("hues").split(/\s+/);
+  if (count <= hues.length) return hues[index];
+  return `hsl(${Math.round(270 * (1 - index / (count - 1)))}, 75%, ${colour("lightness")})`;
+}
+
+/** A trace of a compared run, which a download names in its legend. */
+export function ofRun({ run, label, look }) {
+  return { ...look, meta: run, label, hoverinfo: "text", hovertext: plain(label) };
+}
+
+export const sentence = (...notes) => notes.filter(Boolean).join("; ");
+
+/** The axis of a column, whose numbers may be days since 1970. */
+export const columnAxis = ({ name, date }, range, more = {}) =>
+  axis(name, range, date ? { type: "date", nticks: 5, ...more } : more);
+
+/** @returns {any} */
 export function axis(title, range, more = {}) {
   return {
-    title: { text: plain(title.length > 48 ? `${title.slice(0, 47)}…` : title), standoff: 6 },
+    title: { text: plain(title.length > 44 ? `${title.slice(0, 43)}…` : title), standoff: 6 },
     range,
     gridcolor: colour("grid"),
     linecolor: colour("rule"),
@@ -43,10 +62,10 @@ export function axis(title, range, more = {}) {
   };
 }
 
-/** The layout of a figure in 3D, from the title and range of each axis. */
+/** The layout of a figure in 3D, from the column and range of each axis. */
 export function solidLayout(axes, eye) {
   const look = { gridcolor: colour("rule"), showspikes: false, tickfont: { size: 11 }, nticks: 5 };
-  const [xaxis, yaxis, zaxis] = axes.map(([title, range]) => axis(title, range, look));
+  const [xaxis, yaxis, zaxis] = axes.map(([column, range]) => columnAxis(column, range, look));
   const camera = { eye, center: { x: 0, y: 0, z: -0.28 } };
   const shape = { aspectmode: "manual", aspectratio: { x: 1.15, y: 1.15, z: 0.8 } };
   return { scene: { xaxis, yaxis, zaxis, camera, ...shape }, margin: { l: 0, r: 0, t: 0, b: 0 } };

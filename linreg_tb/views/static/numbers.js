@@ -26,11 +26,34 @@ export function padded(range, share = 0.06) {
 
 /** The place of the last logged step that is not after `step`. */
 export function placeOf(steps, step) {
-  return Math.max(0, steps.findLastIndex((each) => each <= step));
+  return Math.max(
+    0,
+    steps.findLastIndex((each) => each <= step),
+  );
 }
 
 export function short(value, digits = 3) {
+  if (!Number.isFinite(value)) return value === null ? "–" : String(value).replace("Infinity", "∞");
   const size = Math.abs(value);
   if (size && (size < 1e-4 || size >= 1e6)) return rounded(value, digits).toExponential().replace("+", "");
   return rounded(value, digits).toLocaleString("en", { maximumSignificantDigits: digits });
+}
+
+export const sigmoid = (score) => 1 / (1 + Math.exp(-score));
+export const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
+/** A flat list as `count` lists of equal length. */
+export function chunks(values, count) {
+  const length = values.length / count;
+  return Array.from({ length: count }, (_, i) => values.slice(i * length, (i + 1) * length));
+}
+
+/** The same function, which works again only when one of its arguments is another. */
+export function remembering(compute) {
+  let last = null;
+  return (...given) => {
+    const same = last?.given.length === given.length && given.every((each, i) => each === last.given[i]);
+    if (!same) last = { given, value: compute(...given) };
+    return last.value;
+  };
 }

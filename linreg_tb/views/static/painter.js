@@ -3,13 +3,14 @@
 
 import { svgElement } from "./dom.js";
 
-const DASHES = { solid: "none", dash: "8 5", dot: "2 4" };
+const DASHES = { solid: "none", dash: "8 5", dot: "2 4", dashdot: "8 3 2 3", longdash: "14 5" };
 const at = ([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`;
 
 /** `points` are in pixels, and whatever lies outside the box of this `size` is left out. */
-export function paint({ mode, line, marker, opacity = 1 }, points, size) {
+export function paint({ mode, line, marker, fillcolor, opacity = 1 }, points, size) {
   const paths = [];
-  if (mode.includes("lines")) {
+  if (fillcolor) paths.push({ d: outlines(points), fill: fillcolor });
+  if (mode.includes("lines") && line.width) {
     const pen = { stroke: line.color, "stroke-width": line.width, "stroke-dasharray": DASHES[line.dash] };
     paths.push({ d: polyline(points, size), fill: "none", "stroke-linejoin": "round", ...pen });
   }
@@ -26,10 +27,21 @@ export function paint({ mode, line, marker, opacity = 1 }, points, size) {
 /** A small picture of a trace, for a key. */
 export function swatch(trace) {
   const marker = trace.marker && { ...trace.marker, size: 9, opacity: 1 };
-  const points = trace.mode === "markers" ? [[6, 6]] : [[0, 6], [20, 6]];
+  const stroke = trace.fill
+    ? [
+        [0, 1],
+        [20, 1],
+        [20, 11],
+        [0, 11],
+      ]
+    : [
+        [0, 6],
+        [20, 6],
+      ];
+  const points = trace.mode === "markers" ? [[6, 6]] : stroke;
   const width = points.length === 1 ? 12 : 20;
   const mode = trace.mode.split("+")[0];
-  const picture = paint({ ...trace, mode, marker, opacity: 1 }, points, [width, 12]);
+  const picture = paint({ ...trace, mode, marker, opacity: trace.fill ? 0.35 : 1 }, points, [width, 12]);
   return svgElement("svg", { class: "swatch", width, height: 12 }, picture);
 }
 
@@ -39,6 +51,8 @@ function stamp({ symbol, size }) {
   const shapes = {
     circle: `m${-r},0a${r},${r} 0 1 0 ${size},0a${r},${r} 0 1 0 ${-size},0`,
     diamond: `m${-d},0l${d},${d} ${d},${-d} ${-d},${-d}z`,
+    square: `m${-r},${-r}h${size}v${size}h${-size}z`,
+    "triangle-up": `m0,${-d}l${d},${d + r}h${-2 * d}z`,
   };
   return (point) => `M${at(point)}${shapes[symbol]}`;
 }
@@ -47,6 +61,14 @@ function arrowhead([fromX, fromY], [x, y]) {
   const angle = Math.atan2(y - fromY, x - fromX);
   const corner = (turn, back) => at([x - back * Math.cos(angle + turn), y - back * Math.sin(angle + turn)]);
   return Number.isFinite(angle) ? `M${corner(0, -4)}L${corner(0.6, 11)}L${corner(-0.6, 11)}z` : "";
+}
+
+/** A point that is not a number ends one outline, and the next begins. */
+function outlines(points) {
+  const isPoint = (point) => point?.every(Number.isFinite);
+  return points
+    .map((point, i) => (isPoint(point) ? (isPoint(points[i - 1]) ? "L" : "M") + at(point) : ""))
+    .join("");
 }
 
 function polyline(points, size) {

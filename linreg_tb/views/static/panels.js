@@ -1,32 +1,48 @@
 // The panels and controls that the page has, and what they share. docs/architecture.md has their interface.
 
-import { Chart } from "./chart.js";
+import { Chart, DOUBLE_CLICK } from "./chart.js";
 import { Compare, peersOf } from "./compare.js";
 import { AxisPickers, axesOf, isOn, switchButton } from "./controls.js";
-import { curvesFigure } from "./curves.js";
-import { fitFigure, hasPlane } from "./fit.js";
+import { curvesFigure, rateFigure } from "./curves.js";
+import { element, fillSelect } from "./dom.js";
+import { allowDragging, refitted } from "./drag.js";
+import { fitFigure, fitViews } from "./fit.js";
+import { forecastOf } from "./forecast.js";
 import { graphPanel } from "./graph.js";
-import { rounded } from "./numbers.js";
+import { labelled } from "./legend.js";
+import { colour } from "./look.js";
+import { remembering, rounded } from "./numbers.js";
 import { sourcePanel } from "./source.js";
 import { surfaceFigure } from "./surface.js";
+import { errorFigure, penaltyFigure, sweepOf } from "./sweep.js";
+import { weightsPanel } from "./weights.js";
 import { NO_CHANGES, WhatIf, whatIfSettings } from "./whatif.js";
 
 class ChartPanel {
-  constructor({ section, tools, body }, figure) {
+  constructor({ section, tools, body }, page, figure) {
     this.tools = tools;
     this.figure = figure;
     this.chart = new Chart(body, section.id);
+    this.chart.onZoom = (ranges) => ranges || page.redraw();
   }
 
-  /** The prediction changes only what moves. All else needs the chart to be drawn anew. */
+  /** The prediction's sliders change only what moves. All else needs the chart to be drawn anew. */
   show(state) {
     for (const button of this.tools.querySelectorAll("[data-switch]")) {
       button.ariaPressed = state.on(button.dataset.switch);
     }
-    const { scene, overlays, view, zoom, dark, frame } = state;
-    const drawnFor = JSON.stringify([{ ...view, ...NO_CHANGES, step: "" }, zoom, dark, this.chart.size]);
-    if (drawnFor === this.drawnFor && scene === this.state.scene && overlays[0] === this.state.overlays[0]) {
-      this.state.forecast = state.forecast;
+    const { scene, compared, view, zoom, dark, frame, forecast } = state;
+    const settings = { ...view, lr: undefined, momentum: undefined, start: undefined, step: undefined };
+    const drawnFor = JSON.stringify([
+      settings,
+      zoom,
+      dark,
+      forecast?.steps.at(-1),
+      this.chart.size,
+      this.chart.resets,
+    ]);
+    if (drawnFor === this.drawnFor && scene === this.state.scene && compared === this.state.compared) {
+      this.state.forecast = forecast;
       return this.chart.show(frame);
     }
     this.drawnFor = drawnFor;
@@ -40,31 +56,44 @@ class ChartPanel {
 }
 
 class FitPanel extends ChartPanel {
-  constructor(parts, { change }) {
-    super(parts, fitFigure);
-    this.plane = switchButton("plane", "3D", change, { ariaLabel: "The fit in 3D", also: { residuals: "" } });
-    parts.tools.append(switchButton("residuals", "Residuals", change, { also: { plane: "" } }), this.plane);
+  constructor(parts, page) {
+    super(parts, page, fitFigure);
+    const also = { residuals: "", plane: "", confusion: "", hidden: "" };
+    this.switches = [
+      switchButton("residuals", "Residuals", page.change, { also }),
+      switchButton("confusion", "Table", page.change, { also, ariaLabel: "The confusion table" }),
+      switchButton("hidden", "Units", page.change, { also, ariaLabel: "What each hidden unit adds" }),
+      switchButton("plane", "3D", page.change, { also, ariaLabel: "The fit in 3D" }),
+    ];
+    parts.tools.append(...this.switches);
+    allowDragging(this.chart, () => this.state, page);
   }
 
   show(state) {
-    this.plane.hidden = !hasPlane(state.scene.fit);
+    const offered = fitViews(state.fit);
+    for (const button of this.switches) button.hidden = !offered[button.dataset.switch];
     return super.show(state);
   }
 }
 
 class SurfacePanel extends ChartPanel {
   constructor(parts, page) {
-    super(parts, surfaceFigure);
+    super(parts, page, surfaceFigure);
     this.pickers = new AxisPickers(parts.tools, page);
     this.solid = switchButton("3d", "3D", page.change, { ariaLabel: "The surface in 3D" });
     parts.tools.append(this.solid);
     this.chart.onZoom = (ranges) => {
+      clearTimeout(this.clicked);
       this.zoomed = ranges && { ranges, subject: this.subject };
       page.redraw();
     };
+    // A click moves the start only once it is clear that no second click follows.
     this.chart.plot.addEventListener("click", (event) => {
+      clearTimeout(this.clicked);
       const start = this.state.forecast && this.chart.valuesAt(event)?.map((value) => rounded(value, 4));
-      if (start) page.change({ start });
+      const { resets } = this.chart;
+      const move = () => resets === this.chart.resets && page.change({ start });
+      if (start) this.clicked = setTimeout(move, DOUBLE_CLICK);
     });
   }
 
@@ -76,47 +105,99 @@ class SurfacePanel extends ChartPanel {
   }
 }
 
+const CURVES = { loss: curvesFigure, rate: rateFigure, error: errorFigure, weights: penaltyFigure };
+
 class CurvesPanel extends ChartPanel {
-  constructor(parts, { change }) {
-    super(parts, curvesFigure);
-    parts.tools.append(switchButton("logsteps", "Log steps", change));
+  constructor(parts, page) {
+    super(parts, page, (state) => CURVES[this.choice.value](state));
+    this.choice = element("select", { id: "curves-of", ariaLabel: "What the curves show" });
+    this.choice.onchange = () => page.change({ curves: this.choice.value });
+    this.logSteps = switchButton("logsteps", "Log steps", page.change);
+    parts.tools.append(this.choice, this.logSteps);
+  }
+
+  show(state) {
+    const sweep = sweepOf(state);
+    const offered = [
+      ["loss", "Loss"],
+      new Set(state.scene.rates?.filter(Number.isFinite)).size > 1 && ["rate", "Rate"],
+      sweep && ["error", `Error by ${sweep.key}`],
+      sweep?.hasWeights && ["weights", `Weights by ${sweep.key}`],
+    ].filter(Boolean);
+    const usual = sweep?.leads && !state.forecast ? "error" : "loss";
+    fillSelect(
+      this.choice,
+      offered,
+      offered.some(([key]) => key === state.view.curves) ? state.view.curves : usual,
+    );
+    this.choice.hidden = offered.length < 2;
+    this.logSteps.hidden = !["loss", "rate"].includes(this.choice.value);
+    return super.show(state);
   }
 }
 
-function chartPanel(id, title, Panel) {
-  const applies = ({ scene }) => Boolean(scene[id]);
+function chartPanel(id, title, Panel, needs = id) {
+  const applies = ({ scene }) => Boolean(scene[needs]);
   return { id, title, applies, create: (parts, page) => new Panel(parts, page) };
 }
 
 export const PANELS = [
   chartPanel("fit", "The fit", FitPanel),
   chartPanel("surface", "Loss surface", SurfacePanel),
-  chartPanel("curves", "Loss curves", CurvesPanel),
+  chartPanel("curves", "Loss curves", CurvesPanel, "track"),
   graphPanel,
   sourcePanel,
+  weightsPanel,
 ];
 export const CONTROLS = [WhatIf, Compare];
 export const KEYS_OF_ONE_RUN = ["x", "y", ...Object.keys(NO_CHANGES)];
 
 export const wantedTags = (view) => [view.x, view.y].filter(Boolean);
 
-/** The last; but for a run that diverged, one that is still in sight. */
-export function openingFrame({ frames, verdict, curves: { train } }) {
-  const inSight = ({ point }) => verdict !== "diverged" || train[point] <= 10 * train[0];
-  return Math.max(frames.findLastIndex(inSight), Math.min(1, frames.length - 1));
+/** The last, or the one that early stopping kept; but for a run that diverged, one that is still in sight. */
+export function openingFrame({
+  frames,
+  verdict,
+  track: {
+    kept,
+    measures: [{ train }],
+  },
+}) {
+  const inSight = ({ point }) => verdict !== "diverged" || train[point] <= train[0] + 9 * Math.abs(train[0]);
+  const opens = (frame) => inSight(frame) && frame.step <= (kept ?? Infinity);
+  return Math.max(frames.findLastIndex(opens), Math.min(1, frames.length - 1));
 }
 
-export async function prepare(state, { ask }) {
-  const { scene, view, runs, entry } = state;
-  state.overlays = [];
-  state.on = (key) => isOn(key, state) && (key !== "whatif" || Boolean(ask));
-  if (!scene.surface) return;
-  state.axes = axesOf(view, scene.surface);
-  // Python ignores the versions. They make a query differ once a run has grown, so it is asked again.
-  const query = { run: entry.run, version: entry.version, ...state.axes };
+// `prepare` is called at every step, so what takes work is remembered.
+const comparedOf = remembering((_dark, { run, track }, ...others) =>
+  others.length ? labelled([{ ...track, run }, ...others]) : [],
+);
+const refittedOf = remembering(refitted);
+const predicted = remembering((scene, surface, least, settings) => {
+  const { axes, ...changes } = JSON.parse(settings);
+  return forecastOf({ scene, surface, least, axes }, changes);
+});
+
+export async function prepare(state, page) {
+  const { scene, view } = state;
+  Object.assign(state, { compared: [], overlays: [], fit: scene.fit, surface: scene.surface });
+  state.on = (key) => isOn(key, state);
+  if (!scene.track) return;
+
   const peers = peersOf(state);
-  const other = [...new Set((view.compare ?? "").split(","))].filter((run) => peers.includes(run));
-  const versions = Math.max(...runs.map((each) => (other.includes(each.run) ? each.version : 0)));
-  if (state.on("whatif")) state.forecast = await ask("forecast", { ...query, ...whatIfSettings(state) });
-  if (other.length) state.overlays = await ask("overlays", { ...query, other, versions });
+  const names = [...new Set((view.compare ?? "").split(","))].filter((run) => peers.includes(run));
+  state.compared = comparedOf(state.dark, scene, ...(await page.tracks(names)));
+  const own = state.compared.find(({ run }) => run === scene.run);
+  state.own = { label: own?.label, colour: own?.look.line.color ?? colour("model") };
+  state.overlays = state.compared.filter((other) => other !== own);
+  state.least = scene.track.measures[0].least;
+  if (!scene.surface) return;
+
+  state.axes = axesOf(view, scene.surface);
+  if (!scene.surface.bowl || !state.on("whatif")) return;
+  const { table } = scene.surface.bowl;
+  const moved = table && refittedOf(scene, view.moved);
+  Object.assign(state, moved, { moved: Boolean(moved), draggable: Boolean(table) && !state.on("residuals") });
+  const settings = JSON.stringify({ axes: state.axes, ...whatIfSettings(state) });
+  state.forecast = predicted(scene, state.surface, state.least, settings);
 }

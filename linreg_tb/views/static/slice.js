@@ -1,15 +1,17 @@
-// The loss over two parameters, with the others at their optimum. Everything is measured from the optimum,
+// A quadratic loss over two axes, on a plane through its optimum. Everything is measured from the optimum,
 // so no digits are lost: δ away from it, the loss is radius² above the least, where radius = ‖A·δ‖.
 
-import { dot, extent, linspace, norm, padded } from "./numbers.js";
+import { dot, extent, linspace, norm, padded, rounded, short } from "./numbers.js";
 
+const RINGS = 11;
 const MOST_STRETCH = 12; // for axes on one scale; beyond it, the path would be a sliver
 
 // A path that climbs far above its start may leave the window.
-const isWorthSeeing = ({ loss }, point) => loss[point] <= 10 * loss[0];
+const isWorthSeeing = ({ loss }, point) => loss[point] <= loss[0] + 9 * Math.abs(loss[0]);
 
 export class Slice {
-  constructor(across, up) {
+  constructor(across, up, least) {
+    this.least = least;
     this.optimum = [across.optimum, up.optimum];
     // Gram–Schmidt turns the two columns of A into the triangle [[p, q], [0, r]].
     this.p = norm(across.column);
@@ -21,6 +23,34 @@ export class Slice {
   radius(x, y) {
     const [dx, dy] = [x - this.optimum[0], y - this.optimum[1]];
     return Math.hypot(this.p * dx + this.q * dy, this.r * dy);
+  }
+
+  height(x, y) {
+    return this.least + this.radius(x, y) ** 2;
+  }
+
+  mesh(ranges) {
+    const [x, y] = ranges.map(([low, high]) => linspace(low, high, 36));
+    return { x, y, z: y.map((second) => x.map((first) => this.height(first, second))) };
+  }
+
+  /** Evenly spaced, highest first, each with its loss as `text` and a place `at` which to write that. */
+  rings(ranges) {
+    const { least, optimum } = this;
+    const corner = this.highestCorner(ranges);
+    const top = this.radius(corner[0], corner[1]);
+    if (!top) return [];
+    const [x, y] = optimum.map((value, i) => Math.min(Math.max(value, ranges[i][0]), ranges[i][1]));
+    const radii = linspace(top, this.radius(x, y), RINGS + 2).slice(1, -1);
+    return radii.map((even) => {
+      // Where it moves the ring but little, the loss is a round number.
+      const round = Math.sqrt(rounded(least + even ** 2, 2) - least);
+      const radius = Math.abs(round - even) < (top - radii[0]) / 5 ? round : even;
+      const text = short(least + radius ** 2, radius ** 2 > Math.abs(least) / 20 ? 3 : 6);
+      const at = optimum.map((best, i) => best + (radius / top) * (corner[i] - best));
+      const ring = this.contour(radius, ranges);
+      return { ...ring, inside: ring, text, at };
+    });
   }
 
   /** Ranges that hold the optimum and the paths, for a chart of this `size` in pixels. */

@@ -1,10 +1,10 @@
-// The controls of the prediction. Python does the predicting, with the theory that the diagnosis uses.
+// The controls of the prediction, and what it says.
 
 import { switchButton } from "./controls.js";
 import { $, element } from "./dom.js";
-import { rounded, short } from "./numbers.js";
+import { counted, rounded, short } from "./numbers.js";
 
-export const NO_CHANGES = { lr: "", momentum: "", start: "" };
+export const NO_CHANGES = { lr: "", momentum: "", start: "", moved: "" };
 
 const MARKUP = `
   <label for="lr">Learning rate</label>
@@ -20,9 +20,8 @@ const MARKUP = `
   <output id="outcome"></output>`;
 
 export class WhatIf {
-  constructor({ player, below }, { change, ask }) {
+  constructor({ player, below }, { change }) {
     this.button = switchButton("whatif", "What if…", change);
-    this.button.hidden = !ask;
     player.append(this.button);
     below.append(element("div", { id: "whatif", className: "row", innerHTML: MARKUP, hidden: true }));
     $("#lr").oninput = () => change({ lr: rounded(10 ** $("#lr").valueAsNumber) });
@@ -34,7 +33,7 @@ export class WhatIf {
 
   show(state) {
     const on = Boolean(state.forecast);
-    this.button.ariaPressed = String(on);
+    Object.assign(this.button, { ariaPressed: String(on), hidden: !state.scene.surface?.bowl });
     $("#whatif").hidden = !on;
     document.body.classList.toggle("predicting", on);
     if (on) showWhatIf(state);
@@ -42,29 +41,43 @@ export class WhatIf {
 }
 
 /** What the link asks for, or else what the run itself used. */
-export function whatIfSettings({ view, axes, scene: { whatIf } }) {
+export function whatIfSettings({ view, axes, surface }) {
   const [lr, momentum] = [parseFloat(view.lr), parseFloat(view.momentum)];
   const [x, y] = (view.start ?? "").split(",").map(parseFloat);
   const start = [x, axes.x === axes.y ? x : y];
   return {
-    lr: lr > 0 && lr < Infinity ? lr : whatIf.lr,
-    momentum: momentum >= 0 && momentum < 1 ? momentum : whatIf.momentum,
+    lr: lr > 0 && lr < Infinity ? lr : surface.bowl.own.lr,
+    momentum: momentum >= 0 && momentum < 1 ? momentum : surface.bowl.own.momentum,
     start: start.every(Number.isFinite) ? start : [],
   };
 }
 
-function showWhatIf(state) {
-  const { scene, forecast, axes } = state;
-  const { lr, momentum } = whatIfSettings(state);
-  const [own, limit] = [scene.whatIf.lr, forecast.plainLimit].map(Math.log10);
+function showWhatIf({ surface, forecast, axes, moved }) {
+  const { lr, momentum } = forecast;
+  const { own } = surface.bowl;
+  // The run's limit holds for its own batches, but only at its own momentum and on its own points.
+  const ownLimit = momentum === own.momentum && !moved ? own.limit : null;
+  const limit = ownLimit ?? forecast.limit;
   // Momentum can double the limit, and the slider goes well past that.
-  const [min, max] = [Math.min(own, limit - 3), Math.max(own, limit + 0.5)];
+  const reach = [own.lr, own.limit ?? own.lr, forecast.plainLimit / 1000, forecast.plainLimit * 3].map(
+    Math.log10,
+  );
+  const [min, max] = [Math.min(...reach), Math.max(...reach)];
   Object.assign($("#lr"), { min, max, ariaValueText: short(lr) }).value = Math.log10(lr);
   $("#lr-text").value = short(lr);
   $("#momentum").value = $("#momentum-text").value = momentum;
-  $("#limit").style.setProperty("--at", (Math.log10(forecast.limit) - min) / (max - min));
-  $("#limit").textContent = `stable below ${short(forecast.limit)}`;
+  const at = (Math.log10(limit) - min) / (max - min);
+  $("#limit").style.setProperty("--at", at);
+  $("#limit").className = at < 0.5 ? "early" : "";
+  $("#limit").textContent = `${own.unlike && !ownLimit ? "plain descent: " : ""}stable below ${short(limit)}`;
   $("#start-x").value = rounded(forecast.x[0], 4);
   Object.assign($("#start-y"), { value: rounded(forecast.y[0], 4), hidden: axes.x === axes.y });
-  $("#outcome").value = `Prediction: full-batch descent ${forecast.outcome}.`;
+  const risky = ownLimit && lr > ownLimit && lr < forecast.limit ? ", which are not stable at this rate" : "";
+  const unlike = own.unlike ? ` That is not this run: it used ${own.unlike}${risky}.` : "";
+  $("#outcome").value = `Prediction: full-batch descent ${outcome(forecast)}.${unlike}`;
+}
+
+function outcome({ lr, limit, needed }) {
+  if (lr >= limit) return lr > limit ? "diverges" : "never settles";
+  return needed ? `converges in about ${counted(needed, "step")}` : "is too slow ever to converge";
 }

@@ -1,0 +1,50 @@
+"""The arrays that a run stores for its views, which never load TensorFlow to work anything out."""
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.trace import FRAMES, Trace
+from linreg_tb.core.training import Training
+from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.runs.drawings.inputs import Inputs
+from linreg_tb.runs.drawings.plane import plane
+from linreg_tb.runs.drawings.predictions import predictions
+from linreg_tb.runs.summary import Summary
+
+SHOWN_ROWS = 1_500
+SHOWN_CELLS = 100_000
+FEWEST_ROWS = 50
+WORK = 2e10  # multiply-adds for the predictions, and as many for the surface: about a second each
+LIVE_WORK = 1e9
+LIVE_FRAMES = 20
+
+
+def drawings(
+    training: Training, trace: Trace, final: bool, summary: Summary | None = None
+) -> dict[str, Array]:
+    """Unless `final`, the training is waiting to go on, so this must be quick."""
+    classes = len(summary.encoding.get("classes", ())) if summary else 0
+    landscape, work = training.landscape, WORK if final else LIVE_WORK
+    is_line = not classes and training.line(trace.parameters[:1]) is not None
+    is_bowl = isinstance(landscape, Bowl)
+    frames = trace.spread(FRAMES if final or (is_line and is_bowl) else LIVE_FRAMES)
+    frames = np.union1d(frames, np.flatnonzero(trace.steps == getattr(summary, "best_step", None)))
+    arrays: dict[str, Array] = {"frames": np.asarray(frames)}
+    rows = len(training.train.y) if training.train else 1
+    row_cost = max(landscape.layout.size, landscape.cost / (landscape.rows or rows))
+    if not is_bowl:
+        arrays |= plane(landscape, trace, frames, work, row_cost * rows)
+    if not training.train:
+        return arrays
+
+    most = SHOWN_CELLS // training.train.X.shape[1] if is_line else int(work / row_cost / len(frames) / 2)
+    parts = {"": training.train, "_test": training.test}
+    shown = {
+        part: each.at_most(min(SHOWN_ROWS, max(FEWEST_ROWS, most))) for part, each in parts.items() if each
+    }
+    inputs = Inputs.of(np.vstack([each.X for each in shown.values()]))
+    for part, each in shown.items():
+        arrays[f"sample{part}"] = np.column_stack([each.X, each.y] if is_line or inputs else [each.y])
+    if is_line:  # the views work a line out for themselves
+        return arrays
+    return arrays | predictions(landscape, trace.parameters[frames], shown, inputs, classes, final)

@@ -1,0 +1,108 @@
+"""What the model predicts at each stop of the slider."""
+
+import math
+
+import numpy as np
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.landscape import Landscape
+from linreg_tb.core.training import Rows
+from linreg_tb.runs.drawings.inputs import MAP_NUMBERS, Inputs
+
+MAPPED_CLASSES = 10
+TABLED_CLASSES = 20  # in a confusion table: any further ones share its last row and column
+SUREST = 1e-7  # float32 tells no probability nearer to 0 or 1
+MOST_UNITS = 64  # in the last hidden layer, for what each adds to be worked out
+SHOWN_UNITS = 16
+UNIT_POINTS, UNIT_SIDE = 60, 12
+
+
+def predictions(
+    landscape: Landscape,
+    path: Array,
+    shown: dict[str, Rows],
+    inputs: Inputs | None,
+    classes: int,
+    final: bool,
+) -> dict[str, Array]:
+    """Each array has a row for each θ of `path`. The keys of `shown` end the names of their arrays."""
+    tables = {part: rows.X for part, rows in shown.items()}
+    arrays: dict[str, Array] = {}
+    if inputs and classes <= MAPPED_CLASSES:
+        mapped = classes and len(inputs.columns) == 2
+        tables["probe"] = inputs.over(math.isqrt(MAP_NUMBERS // classes)) if mapped else inputs.along()
+        arrays = {"inputs": np.array(inputs.columns), "probe": tables["probe"]}
+    X, ends = np.vstack([*tables.values()]), np.cumsum([len(each) for each in tables.values()])
+    outputs = np.array([landscape.predict(theta, X) for theta in path])
+    for part, output in zip(tables, np.split(outputs, ends[:-1], axis=1), strict=True):
+        if part == "probe":
+            arrays["probe_predicted"] = _compact(_scores(output, classes).reshape(len(path), -1), classes)
+        elif classes:
+            arrays |= _tallies(part, output, shown[part].y, classes)
+        else:
+            arrays[f"predicted{part}"] = _compact(output, classes)
+    if final and inputs and classes <= 2:
+        probe = inputs.over(UNIT_SIDE) if len(inputs.columns) == 2 else inputs.along(UNIT_POINTS)
+        arrays |= _units(landscape, path, probe, classes)
+    return arrays
+
+
+def _scores(output: Array, classes: int) -> Array:
+    """For classes, logarithms: between two points of a grid, these are far straighter than probabilities."""
+    if not classes:
+        return output
+    chance = np.clip(output, SUREST, 1 - SUREST)
+    return np.asarray(np.log(chance / (1 - chance) if classes == 2 else chance))
+
+
+def _compact(values: Array, classes: int) -> Array:
+    """In as few digits as a chart needs. The last step's values may lie very close together."""
+    if classes:
+        return np.asarray(values, np.float16)
+    needs_digits = np.ptp(values[-1]) < 1e-3 * np.abs(values[-1]).max()
+    return values if needs_digits else np.asarray(values, np.float32)
+
+
+def _tallies(part: str, output: Array, y: Array, classes: int) -> dict[str, Array]:
+    """A row whose prediction is NaN is in no cell of the table, and counts as wrong."""
+    known = np.isfinite(output).reshape(len(output), len(y), -1).all(axis=-1) & np.isin(y, range(classes))
+    chosen, side = output > 0.5 if classes == 2 else output.argmax(axis=-1), min(classes, TABLED_CLASSES)
+    cells = np.minimum(y, side - 1) * side + np.minimum(chosen, side - 1)
+    tables = [
+        np.bincount(row[ok].astype(int), minlength=side**2) for row, ok in zip(cells, known, strict=True)
+    ]
+    return {f"confusion{part}": np.array(tables), f"right{part}": np.mean(known & (chosen == y), axis=1)}
+
+
+def _units(landscape: Landscape, path: Array, probe: Array, classes: int) -> dict[str, Array]:
+    """What each unit of the last hidden layer adds: the output with that unit alone, less that with none."""
+    places = landscape.layout.split(np.arange(landscape.layout.size, dtype=float))
+    several = [each for each in places.values() if each.size > 1]
+    if len(several) < 2 or several[-1].squeeze().ndim != 1 or several[-1].size > MOST_UNITS:
+        return {}
+    outgoing = several[-1].ravel().astype(int)
+
+    def output(theta: Array, kept: Array) -> Array:
+        cut = theta.copy()
+        cut[np.delete(outgoing, kept.astype(int))] = 0
+        return _scores(landscape.predict(cut, probe), classes)
+
+    def added(theta: Array, units: Array) -> Array:
+        return np.array([output(theta, unit) for unit in units[:, None]]) - output(theta, units[:0])
+
+    # These are only guessed to be the output's weights. If they are, the parts add up to the whole.
+    every = np.arange(len(outgoing), dtype=float)
+    theta = path[max(np.flatnonzero(np.isfinite(path).all(axis=1)), default=0)]
+    parts, whole, none = added(theta, every), output(theta, every), output(theta, every[:0])
+    miss = np.median(np.abs(_limited(parts.sum(axis=0) + none, classes) - whole))
+    if np.ptp(none) > 1e-4 * np.ptp(whole) or not miss < 1e-2 * np.ptp(whole):
+        return {}
+    shown = np.sort(every[np.argsort(-np.ptp(parts, axis=1))[:SHOWN_UNITS]])
+    return {
+        "units": np.append(shown, len(every)),
+        "unit_parts": _compact(np.array([added(each, shown).ravel() for each in path]), classes),
+    }
+
+
+def _limited(scores: Array, classes: int) -> Array:
+    return np.clip(scores, math.log(SUREST), -math.log(SUREST)) if classes else scores

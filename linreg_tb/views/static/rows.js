@@ -1,0 +1,64 @@
+// What the figures of the fit share. A row is [features…, y], and a line is [weights…, b].
+
+import { colour, dots } from "./look.js";
+import { chunks, linspace } from "./numbers.js";
+
+export const FEW_ROWS = 40; // up to here, dots are large and each row's error is drawn as a stick
+
+export const actual = (row) => row.at(-1);
+export const allRows = (fit) => [...fit.train, ...(fit.test ?? [])];
+
+export function predict(line, row) {
+  let sum = line.at(-1);
+  for (let i = 0; i < line.length - 1; i++) sum += line[i] * row[i];
+  return sum;
+}
+
+/** A line's value for each training row, and then each test row. */
+export const onRows = (fit, line) => allRows(fit).map((row) => predict(line, row));
+export const onProbe = (fit, line) => fit.probe.map((row) => predict(line, row));
+
+/** The model's predictions for each training row, and then each test row. */
+export function predictedAt(fit, frame) {
+  if (fit.models) return onRows(fit, fit.models[frame]);
+  return [...fit.predicted[frame], ...(fit.predicted_test?.[frame] ?? [])];
+}
+
+export const probedAt = (fit, frame) => (fit.models ? onProbe(fit, fit.models[frame]) : fit.onProbe[frame]);
+
+/** Values at the probe's rows, as a curve along one input. */
+export function curveOf(inputs, values, index = 0) {
+  const y = chunks(values, inputs.length)[index];
+  return { x: linspace(inputs[index].range[0], inputs[index].range[1], y.length), y, hoverinfo: "skip" };
+}
+
+/** The 95% band about the optimum, along one input. */
+export function bandOf(fit, index = 0) {
+  const [low, high] = fit.band.map((values) => curveOf(fit.inputs, values, index));
+  return { x: [...low.x, ...high.x.toReversed()], y: [...low.y, ...high.y.toReversed()], name: "95% band" };
+}
+
+export function dotLook({ train }) {
+  const size = train.length <= FEW_ROWS ? 9 : train.length <= 300 ? 6 : 4;
+  return { size, opacity: size > 4 ? 0.8 : 0.6 };
+}
+
+/** The training rows and the test rows. Each coordinate is a list for all the rows. */
+export function clouds(fit, coordinates, color = colour("rows")) {
+  const { size, opacity } = dotLook(fit);
+  const cloud = (from, to, name, look) => {
+    const columns = Object.entries(coordinates).map(([key, values]) => [key, values.slice(from, to)]);
+    return { ...Object.fromEntries(columns), ...look, name, hoverinfo: "x+y+z" };
+  };
+  const train = cloud(0, fit.train.length, fit.test ? "train" : "data", dots(color, size, { opacity }));
+  const testLook = dots(colour("test"), size, { opacity, symbol: "diamond" });
+  return fit.test ? [train, cloud(fit.train.length, undefined, "test", testLook)] : [train];
+}
+
+/** The compared runs whose last model is stored over the same inputs. */
+export function fittedOverlays({ fit, overlays }) {
+  const names = ({ inputs }) => JSON.stringify(inputs.map(({ name }) => name));
+  return overlays.filter(
+    ({ fitted, verdict }) => fitted && verdict !== "diverged" && names(fitted) === names(fit),
+  );
+}
