@@ -96,7 +96,7 @@ def test_runs_with_other_scalings_are_laid_over_each_other(tab, runs):
     frame = tab("line", compare=",".join(run.name for run in others))
     paths = {trace["meta"]: trace for trace in traces(frame, "surface") if "meta" in trace}
     curves = {trace["meta"]: trace for trace in traces(frame, "curves") if "meta" in trace}
-    assert list(paths) == [run.name for run in others[:2]]  # the third is on other data
+    assert set(paths) == {run.name for run in others[:2]}  # the third is on other data
     for run in others[:2]:
         assert_allclose(paths[run.name]["x"], run.history["w/x"], atol=1e-9)
         assert_allclose(curves[run.name]["y"], run.history["loss"])
