@@ -29,5 +29,7 @@ assert round(runs[-1]["mse"], 2) == 78.07
 
 subprocess.run([command, "export", "latest", "-o", "report.html"], check=True)
 subprocess.run([command, "graph", "latest", "-o", "graph.png"], check=True)
-assert len(subprocess.check_output([command, "lecture", "--json"]).splitlines()) == 6
+lectures = list((Path(__file__).parents[1] / "linreg_tb" / "lectures").glob("*.md"))
+assert len(subprocess.check_output([command, "lecture", "--json"]).splitlines()) == len(lectures)
+subprocess.run([command, "lecture", "1", "-o", "slides.html"], check=True)
 print("The installed wheel works.")

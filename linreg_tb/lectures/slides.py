@@ -19,6 +19,7 @@ from linreg_tb.views.report import page_markup, shelved, standalone
 if TYPE_CHECKING:
     from linreg_tb.lectures.names import View
 
+MOST_LINES, KEPT_LINES = 40, 4  # of a block's output; and at each end of a longer one
 _MARKDOWN = MarkdownIt().enable("table")
 
 
@@ -46,11 +47,19 @@ def results(lecture: Lecture, logdir: Path, board: Board | None = None) -> Itera
         except InputError as error:
             mistake, views = str(error), []
         yield {
-            "printed": Text.from_ansi(bench.outputs[code].printed.getvalue()).plain.rstrip(),
+            "printed": _shortened(bench.outputs[code].printed.getvalue()),
             "mistake": mistake,
             "views": [_view(view, board) for view in views],
             "runs": new,
         }
+
+
+def _shortened(printed: str) -> str:
+    """As a terminal would leave it, but without the middle of a long log, such as Keras's."""
+    lines = Text.from_ansi(printed.replace("\r\n", "\n")).plain.rstrip().split("\n")
+    if len(lines) > MOST_LINES:
+        lines[KEPT_LINES:-KEPT_LINES] = [f"… {len(lines) - 2 * KEPT_LINES:,} more lines …"]
+    return "\n".join(lines)
 
 
 def _named(view: "View", logdir: Path) -> list[Any]:

@@ -138,7 +138,7 @@ def test_in_class_the_slides_wait_for_their_code_and_outlast_a_mistake(page, tmp
 import os, time
 while not os.path.exists("go"):
     time.sleep(0.05)
-print("before")
+print(*range(100), sep="\\n")
 1 / 0
 ```
 ## On
@@ -155,7 +155,7 @@ link(tab="timeseries")
             expect(page.locator(".waiting")).to_have_text("Running…")
             (tmp_path / "go").touch()
             assert slide(page) == "1.0"
-            assert page.inner_text(".result pre") == "before"
+            assert page.inner_text(".result pre") == "0\n1\n2\n3\n… 92 more lines …\n96\n97\n98\n99"
             assert page.inner_text(".mistake").startswith("own.md, line 8: ZeroDivisionError")
             page.goto(f"{address}#2.1")
             expect(page.frame_locator("#other-tab").get_by_text("TensorBoard").first).to_be_visible(

@@ -17,6 +17,7 @@ export class Logs {
     this.plotly = plotly;
     this.ask = ask;
     this.runs = [];
+    this.followed = 0; // when the last run that it moved to was made
     this.everListed = new Set();
     this.tracked = new Map();
   }
@@ -59,6 +60,7 @@ export class Logs {
   /** A link may name a run that is newer than the list. */
   async open(app, view) {
     if (!this.runs.some(({ run }) => run === view.run)) await this.check(app);
+    if (view.follow !== app.view.follow) this.followed = 0;
     app.open(view);
     this.follow(app);
   }
