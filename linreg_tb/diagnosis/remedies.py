@@ -7,6 +7,7 @@ from typing import Any
 
 from linreg_tb.core.wording import number
 from linreg_tb.diagnosis.own_batches import outlook_of
+from linreg_tb.quadratic.outlook import SWINGING
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.tuning import rounded, tune
 
@@ -63,8 +64,8 @@ def more_epochs(problem: Problem, steps: int) -> Remedy:
 
 def enough_epochs(problem: Problem, steps: int) -> int:
     """With a margin, since a count of steps is an estimate."""
-    margin = 2 if problem.settings.batch_size else 1.2
-    return math.ceil(rounded(margin * max(steps, 1) / problem.batches_per_epoch, up=True))
+    enough = max(2 * steps, SWINGING) if problem.settings.batch_size else 1.2 * max(steps, 1)
+    return math.ceil(rounded(enough / problem.batches_per_epoch, up=True))
 
 
 def roughly(count: float) -> str:
