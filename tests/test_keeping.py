@@ -74,13 +74,15 @@ def test_somebody_elses_saved_model_stays(cli, monkeypatch):
     # As on Windows, for a user whose name has an accent.
     Path("Zoë").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(Path("Zoë").absolute()))
+    Path("Public").mkdir()
+    monkeypatch.setenv("PUBLIC", str(Path("Public").absolute()))
     save, given = tf.saved_model.save, []
     monkeypatch.setattr(
         tf.saved_model, "save", lambda model, path, **more: given.append(path) or save(model, path, **more)
     )
     assert cli("export first --saved-model -o modèle --force").status == 0
     assert cli("export second --saved-model -o modèle").status == 0
-    assert given == [".", "."]
+    assert [Path(path).parent.name for path in given] == ["Public"] * 2
     predicted = tf.saved_model.load("modèle")(tf.constant([[2.0]])).numpy()
     assert predicted == pytest.approx(linreg_tb.load("second").predict(2))
     assert Path("modèle/notes.txt").read_text() == "mine"

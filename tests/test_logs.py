@@ -101,6 +101,18 @@ def test_custom_scalars_can_draw_a_name_with_brackets(logs):
     assert [*series(events, optimum).values()] == pytest.approx([run.exact["w"]["log(gdpPercap)"]] * 21)
 
 
+def test_on_windows_tensorflow_is_given_only_ascii_paths(logs, monkeypatch):
+    create, given = tf.summary.create_file_writer, []
+    monkeypatch.setattr(
+        tf.summary, "create_file_writer", lambda path, **more: given.append(path) or create(path, **more)
+    )
+    monkeypatch.setattr("linreg_tb.runs.writer.NEEDS_ASCII", True)
+    monkeypatch.setattr("linreg_tb.runs.recorder.LIVE_SECONDS", 0)
+    run = linreg_tb.fit("line", name="häuser", epochs=20, logdir=logs)
+    assert [(path.isascii(), Path(path).exists()) for path in given] == [(True, False)]
+    assert [*series(events_of(run.path), "loss").values()] == pytest.approx(run.history["loss"], rel=1e-6)
+
+
 def test_hparams_and_text(logs):
     name = "a*b*c | <b>x</b> [d](e) `f`"
     run = linreg_tb.fit({name: [1, 2, 4], "y": [1, 3, 4]}, lr=0.1, logdir=logs)

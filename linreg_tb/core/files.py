@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 from typing import TypeVar
 
 from linreg_tb.core.errors import InputError
@@ -35,6 +36,14 @@ def replacing(path: Path) -> Iterator[Path]:
         patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def ascii_scratch() -> TemporaryDirectory[str]:
+    """For TensorFlow, which on Windows cannot write to a folder with a letter such as ä in its full path."""
+    usual = gettempdir()  # on Windows, that is under the user's name
+    return TemporaryDirectory(
+        dir=usual if usual.isascii() else os.environ.get("PUBLIC"), ignore_cleanup_errors=True
+    )
 
 
 def patiently(action: Callable[[], Result]) -> Result:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import chdir, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Encoding, Feature
+from linreg_tb.core.files import ascii_scratch
 from linreg_tb.runs import exports
 
 
@@ -16,10 +15,8 @@ def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Pat
     holds_other_things = path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists()
     if not force and (path.is_file() or holds_other_things):
         raise exports.refusal(f"{path} holds something other than a SavedModel")
-    with TemporaryDirectory() as scratch:
-        # On Windows, TensorFlow cannot write to a path with a letter such as ä, but it can write to ".".
-        with nullcontext() if scratch.isascii() else chdir(scratch):
-            _save(encoding, parameters, scratch if scratch.isascii() else ".")
+    with ascii_scratch() as scratch:
+        _save(encoding, parameters, scratch)
         files = {
             path / file.relative_to(scratch): file for file in Path(scratch).rglob("*") if file.is_file()
         }
