@@ -130,7 +130,7 @@ def _own_descent(snapshot: Snapshot, bowl: Bowl) -> dict[str, Any]:
     """What if starts from the run's settings. `unlike` is how the run differs from full-batch descent."""
     settings, summary, trace = snapshot.settings, snapshot.summary, snapshot.trace
     share, momentum = batch_share(settings, summary.rows), 0.0 if settings.adaptive else settings.momentum
-    lr = summary.lr if summary.lr > 0 else 0.3 * bowl.lr_limit() / share
+    lr = summary.lr if summary.lr > 0 and settings.optimizer not in _NAMES else 0.3 * bowl.lr_limit() / share
     early = trace[:30]
     expected = bowl.forecast(early.parameters[0], lr * share, momentum, early.steps - early.steps[0])
     miss, moved = (np.abs(each - early.parameters).max(axis=1) for each in (expected, early.parameters[0]))

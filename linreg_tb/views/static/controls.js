@@ -1,7 +1,7 @@
 // The switches and pickers over the charts, and what they stand at when the link does not say.
 
-import { fallsEarly } from "./curves.js";
 import { element, fillSelect } from "./dom.js";
+import { fallsEarly } from "./scales.js";
 
 export function isOn(key, state) {
   return key in state.view ? state.view[key] !== "0" : key === "logsteps" && fallsEarly(state);
@@ -29,11 +29,14 @@ export function switchButton(key, text, change, { ariaLabel = null, also = {} } 
 export class AxisPickers {
   constructor(tools, page) {
     this.page = page;
-    this.x = element("select", { id: "x", ariaLabel: "Parameter across", title: "Across" });
-    this.y = element("select", { id: "y", ariaLabel: "Parameter up", title: "Up" });
+    this.x = element("select", { id: "x", ariaLabel: "Parameter across" });
+    this.y = element("select", { id: "y", ariaLabel: "Parameter up" });
     this.units = element("select", { id: "units", ariaLabel: "Units" });
     this.units.onchange = () => page.change({ units: this.units.value, start: "" });
-    tools.append(this.x, this.y, this.units);
+    this.labels = { x: element("label", {}, "Across ", this.x), y: element("label", {}, "Up ", this.y) };
+    this.list = element("div", {}, this.labels.x, this.labels.y);
+    this.menu = element("details", { id: "axes", name: "popup" }, element("summary", {}, "Axes"), this.list);
+    tools.append(this.menu);
   }
 
   show({ scene: { surface }, axes }) {
@@ -49,6 +52,10 @@ export class AxisPickers {
       axes.units,
     );
     this.units.hidden = this.units.length < 2;
+    // Three lists would not fit beside the title.
+    this.menu.hidden = tags.length <= 2;
+    const home = this.menu.hidden ? this.menu.parentElement : this.list;
+    if (this.units.parentElement !== home) home.prepend(this.units);
     const mixed = surface.whitened && axes.units === "scaled"; // then a weight belongs to no one column
     const name = (tag) => (mixed && tag !== "b" ? `direction ${surface.tags.indexOf(tag) + 1}` : tag);
     for (const [own, other] of ["xy", "yx"]) {
@@ -58,7 +65,7 @@ export class AxisPickers {
         tags.map((tag) => [tag, name(tag)]),
         axes[own],
       );
-      select.hidden = tags.length <= 2 || axes.units === "path";
+      this.labels[own].hidden = axes.units === "path";
       select.onchange = () => {
         const swapped = select.value === axes[other];
         this.page.change({ [own]: select.value, [other]: axes[swapped ? own : other], start: "" });

@@ -4,6 +4,7 @@ import { dot, linspace } from "./numbers.js";
 
 const SHORTEST = 100; // steps, as a run that diverged at once leaves none to go by
 const LONGEST = 1e9;
+const LOST = 1e4; // times the first loss: wider swings would cover the surface
 const EVERY_STEP = 300;
 const HORIZONS = [...new Set(linspace(0, 18, 400).map((power) => Math.floor(10 ** power)))];
 
@@ -28,21 +29,18 @@ export function forecastOf({ scene, surface, least, axes: chosen }, { lr, moment
     scene.verdict === "diverged" && needed ? Math.min(10 ** Math.ceil(Math.log10(needed)), LONGEST) : 0;
   const steps = spacedOut(Math.max(logged.at(-1) - logged[0], SHORTEST, enough));
   const offsets = steps.map(after);
-  const [x, y] = axes.map(({ reads }, i) => offsets.map((u) => from[i] + dot(reads, u) - dot(reads, origin)));
+  const excess = offsets.map((u) => u.reduce((sum, offset, k) => sum + (curvatures[k] * offset ** 2) / 2, 0));
+  const inSight = (point) => excess[point] <= LOST * excess[0];
+  const [x, y] = axes.map(({ reads }, i) => {
+    const atOptimum = from[i] - dot(reads, origin);
+    return offsets.map((u, point) => (inSight(point) ? atOptimum + dot(reads, u) : NaN));
+  });
   return {
     name: own.unlike ? "plain descent" : "prediction",
     steps: steps.map((step) => logged[0] + step),
     x,
     y,
-    loss: offsets.map(
-      (u) =>
-        least +
-        dot(
-          curvatures,
-          u.map((offset) => offset ** 2),
-        ) /
-          2,
-    ),
+    loss: excess.map((above) => least + above),
     lines: table && offsets.map((u) => table.reads.map((reads, i) => table.line[i] + dot(reads, u))),
     lr,
     momentum,

@@ -36,26 +36,40 @@ export function differing(tracks) {
   const keys = [];
   for (const key of OF_THE_MODEL) if (kinds(tracks, [...keys, key]) > kinds(tracks, keys)) keys.push(key);
   if (kinds(tracks, keys) === tracks.length) return keys;
-  const more = OF_DESCENT.filter((key) => kinds(tracks, [...keys, key]) > kinds(tracks, keys));
-  return [...keys, ...more].slice(0, MOST_SETTINGS);
+  return [...keys, ...OF_DESCENT.filter((key) => kinds(tracks, [key]) > 1)];
+}
+
+/** What sets each run apart: its name if it was given one of its own, and the settings that most do not share. */
+function labelsOf(tracks) {
+  const keys = differing(tracks);
+  const names = new Set(tracks.map(({ name }) => name));
+  const byName = names.size > 1 && ![...names].some((name) => name.includes("="));
+  const isUsual = (track, key) =>
+    2 * tracks.filter((other) => textOf(other, [key]) === textOf(track, [key])).length > tracks.length;
+  const labels = tracks.map((track) => {
+    const unusual = keys
+      .filter((key, i) => !i || !isUsual(track, key))
+      .slice(0, MOST_SETTINGS - Number(byName));
+    return [byName && track.name, textOf(track, unusual)].filter(Boolean).join(": ");
+  });
+  return labels.map((label, i) => {
+    const turn = labels.slice(0, i + 1).filter((other) => other === label).length;
+    const repeated = labels.indexOf(label) !== labels.lastIndexOf(label);
+    return [label, repeated && `run ${turn}`].filter(Boolean).join(", ");
+  });
 }
 
 /** The same tracks, oldest first, each with a `label` and a `look`. */
 export function labelled(unordered) {
   const tracks = unordered.toSorted((a, b) => a.created - b.created || a.run.localeCompare(b.run));
-  const keys = differing(tracks);
+  const labels = labelsOf(tracks);
   return tracks.map((track, index) => {
-    const same = tracks.filter((other) => textOf(other, keys) === textOf(track, keys));
-    const namesakes = same.filter(({ name }) => name === track.name);
-    const name = namesakes.length < same.length && track.name;
-    const turn = namesakes.length > 1 && `run ${namesakes.indexOf(track) + 1}`;
     // A run that later ones would cover is wider, and shows on both sides of them.
     const covers = tracks.slice(index + 1).filter((other) => coincide(track, other)).length;
     const below = tracks.slice(0, index).some((other) => coincide(track, other));
     const width = covers || below ? 7 + 4 * Math.min(covers, 3) : 2;
     const dash = tracks.length > PLAIN_RUNS && width === 2 ? DASHES[index % DASHES.length] : "solid";
-    const label = [textOf(track, keys), name, turn].filter(Boolean).join(", ");
-    return { ...track, label, look: line(hue(index, tracks.length), width, dash) };
+    return { ...track, label: labels[index], look: line(hue(index, tracks.length), width, dash) };
   });
 }
 

@@ -40,7 +40,8 @@ export function short(value, digits = 3) {
 }
 
 export const sigmoid = (score) => 1 / (1 + Math.exp(-score));
-export const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+export const whole = (count) => count.toLocaleString("en");
+export const counted = (count, thing) => `${whole(count)} ${thing}${count === 1 ? "" : "s"}`;
 
 /** A flat list as `count` lists of equal length. */
 export function chunks(values, count) {

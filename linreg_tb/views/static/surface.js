@@ -2,13 +2,13 @@
 
 import { Grid } from "./grid.js";
 import { axis, colour, dots, here, line, ofRun, sentence, sheet, solidLayout } from "./look.js";
-import { dot, extent, linspace, norm, padded, placeOf, short } from "./numbers.js";
+import { dot, extent, linspace, norm, padded, placeOf, short, whole } from "./numbers.js";
+import { lossName } from "./scales.js";
 import { Slice } from "./slice.js";
 
 const LONGEST_ARROW = 75; // pixels
 const OVERLAID_POINTS = 16_000; // shared among the runs: a few keep every point, and a large sweep is thinned
 
-export const lossName = ({ name }) => (name ? `loss (${name})` : "loss");
 const axesIn = (surface, { x, y, units }) => [x, y].map((tag) => surface.spaces[units][tag]);
 const descends = ({ loss }) => loss.at(-1) <= loss[0];
 
@@ -20,7 +20,7 @@ export function surfaceFigure(state, size) {
   const unseen = others.length < state.overlays.length && "runs of other models are left out";
   const rough =
     typeof surface.grid?.rows === "number" &&
-    `from ${surface.grid.rows ? short(surface.grid.rows, 9) : "some"} rows`;
+    `from ${surface.grid.rows ? whole(surface.grid.rows) : "some"} rows`;
   if (across === up) return { ...oneParameter(state, across, path, others), note: sentence(rough, unseen) };
 
   const terrain = surface.grid ? new Grid(across, up, surface.grid.loss) : new Slice(across, up, least);
@@ -41,7 +41,7 @@ export function surfaceFigure(state, size) {
 function whichPlane({ surface: { size, tags, grid }, axes }) {
   if (size <= 2) return "";
   if (grid || axes.units === "path")
-    return `on the plane where it moves most, among ${short(size, 15)} parameters`;
+    return `on the plane where it moves most, among ${whole(size)} parameters`;
   const held = tags.filter((tag) => tag !== axes.x && tag !== axes.y);
   return `surface with ${held.length > 1 ? `the other ${held.length} parameters at their` : `${held[0]} at its`} optimum`;
 }

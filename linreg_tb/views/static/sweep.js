@@ -1,10 +1,10 @@
 // Compared runs as they ended, against the setting in which they differ.
 
-import { logAxis, measureIn, sharedMeasures } from "./curves.js";
+import { measureIn, sharedMeasures } from "./curves.js";
 import { OF_THE_MODEL, differing, settingText } from "./legend.js";
 import { axis, colour, dots, here, hue, line, plain, sentence } from "./look.js";
 import { extent, mean, padded, short } from "./numbers.js";
-import { lossName } from "./surface.js";
+import { logAxis, lossName } from "./scales.js";
 
 const NAMED_WEIGHTS = 8;
 
@@ -14,7 +14,7 @@ export function sweepOf({ compared, fit }) {
   const ofModels = OF_THE_MODEL.includes(key);
   const hasWeights =
     ["l1", "l2"].includes(key) && !more.length && fit && compared.every(({ w }) => Object.keys(w).length);
-  return key && { key, more, hasWeights, leads: ofModels && compared.length > 2 };
+  return key && more.length < 2 && { key, more, hasWeights, leads: ofModels && compared.length > 2 };
 }
 
 /** Each run's place across: by its value if that suits a scale, and otherwise evenly. */

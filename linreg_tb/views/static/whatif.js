@@ -79,5 +79,7 @@ function showWhatIf({ surface, forecast, axes, moved }) {
 
 function outcome({ lr, limit, needed }) {
   if (lr >= limit) return lr > limit ? "diverges" : "never settles";
-  return needed ? `converges in about ${counted(needed, "step")}` : "is too slow ever to converge";
+  return needed
+    ? `converges in about ${counted(rounded(needed, 2), "step")}`
+    : "is too slow ever to converge";
 }
