@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -67,4 +68,50 @@ def painted(frame, chart, role):
             );
         }""",
         [chart, role],
+    )
+
+
+def linked(page, run, **view):
+    """Pastes a link into an open report, and gives its frame once that is drawn."""
+    link = urlencode({"run": run, **view})
+    page.evaluate(
+        """link => {
+            delete document.body.dataset.drawn;
+            history.replaceState(null, "", "#linreg");
+            location.hash = `linreg&${link}`;
+        }""",
+        link,
+    )
+    frame = drawn(page, run)
+    assert not frame.locator(".failure:visible").all_inner_texts()
+    return frame
+
+
+@contextmanager
+def opened(window, path, html):
+    """A page of its own for a report, in which no script may fail."""
+    path.write_text(html, "utf-8")
+    page, errors = window.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(path.as_uri())
+    drawn(page)
+    yield page
+    page.close()
+    assert not errors
+
+
+def named(frame, chart, name):
+    return next(trace for trace in traces(frame, chart) if trace.get("name") == name)
+
+
+def pixel(frame, chart, x, y):
+    """Where these values are on the screen."""
+    return frame.evaluate(
+        """([chart, x, y]) => {
+            const plot = document.querySelector(`#${chart} .plot`);
+            const [{ xaxis, yaxis }, box] = [plot._fullLayout, plot.getBoundingClientRect()];
+            const zoom = box.width / plot.clientWidth;
+            return [box.x + zoom * (xaxis._offset + xaxis.c2p(x)), box.y + zoom * (yaxis._offset + yaxis.c2p(y))];
+        }""",
+        [chart, x, y],
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from browser import drawn, painted, traces
+from browser import drawn, named, painted, traces
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
@@ -12,10 +12,6 @@ from linreg_tb.core.wording import equation, number
 def parameters(run, step):
     history = run.history
     return np.array([history[tag][step] for tag in [*(f"w/{name}" for name in run.w), "b"]])
-
-
-def named(frame, chart, name):
-    return next(trace for trace in traces(frame, chart) if trace.get("name") == name)
 
 
 def test_one_step_drives_all_four_views(tab, runs):
@@ -74,6 +70,7 @@ def test_a_wide_model_shows_predictions_residuals_and_any_pair(tab, runs):
     assert_allclose(painted(frame, "fit", "model"), np.transpose([rows[:, -1], predicted]), atol=2)
     assert "other 39 parameters at their optimum" in frame.inner_text("#surface .key")
     frame.click("text=Residuals")
+    frame.click("#axes summary")
     frame.select_option("#x", "w/x1")
     assert_allclose(
         np.array(painted(drawn(frame.page), "fit", "model"))[:, 1], predicted - rows[:, -1], atol=1
@@ -141,6 +138,25 @@ def test_a_zoom_draws_finer_contours_and_a_double_click_undoes_it(tab):
     drawn(frame.page)
     mouse.dblclick(box["x"] + 50, box["y"] + 50)
     frame.wait_for_function(f"before => {outermost} === before", arg=before)
+
+
+@pytest.mark.parametrize("chart", ["fit", "surface", "curves"])
+def test_a_double_click_goes_back_to_this_runs_axes_and_leaves_the_start(tab, chart):
+    tab("wide")
+    frame = tab("line", whatif=1)
+    ranges = f"JSON.stringify(document.querySelector('#{chart} .plot')._fullLayout.xaxis.range)"
+    before, box = frame.evaluate(ranges), frame.locator(f"#{chart} .nsewdrag").bounding_box()
+    mouse = frame.page.mouse
+    mouse.move(box["x"] + 20, box["y"] + 30)
+    mouse.down()
+    mouse.move(box["x"] + 90, box["y"] + 90, steps=2)
+    mouse.up()
+    frame.wait_for_function(f"before => {ranges} !== before", arg=before)
+    drawn(frame.page)
+    mouse.dblclick(box["x"] + 20, box["y"] + 30)
+    frame.wait_for_function(f"before => {ranges} === before", arg=before)
+    frame.wait_for_timeout(400)  # by when a single click would have counted
+    assert frame.input_value("#start-x") == "0"
 
 
 def test_a_diverged_run_says_where_it_went(tab):

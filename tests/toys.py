@@ -1,6 +1,7 @@
 """Trainings in plain numpy, of every kind that the views must draw."""
 
 from dataclasses import asdict, replace
+from functools import cache
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Toy(Training):
             self.trace = Trace(np.arange(steps + 1), np.array(path), self.landscape.loss(np.array(path)))
 
     def results(self, theta, verdict):
-        features = tuple(Feature(f"x{i + 1}") for i in range(self.train.X.shape[1]))
+        features = tuple(Feature(f"x{i + 1}") for i in range(self.landscape.data.X.shape[1]))
         return {"encoding": asdict(Encoding(features, Feature("y"), classes=self.classes))}
 
     def distributions(self, theta):
@@ -94,6 +95,7 @@ class Toy(Training):
         return Snapshot.from_bytes(whole.to_bytes())
 
 
+@cache
 def toys():
     random = np.random.default_rng(0)
     x, X, wide = random.uniform(-2, 2, (60, 1)), random.uniform(-1, 1, (200, 2)), random.normal(size=(300, 5))
