@@ -1,0 +1,174 @@
+"""The parts of a model, read from the ops of its graph: layers, activations, and the kind of its loss."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from linreg_tb.graphs.landscape import GraphLandscape
+from linreg_tb.graphs.ops import RESHAPING, Op, Tensor, ancestors, descendants
+
+# Each activation's name for a reader, and the least and the most that it gives.
+ACTIVATIONS = {
+    "Sigmoid": ("sigmoid", 0.0, 1.0),
+    "Softmax": ("softmax", 0.0, 1.0),
+    "Tanh": ("tanh", -1.0, 1.0),
+    "Softsign": ("softsign", -1.0, 1.0),
+    "Relu": ("ReLU", 0.0, math.inf),
+    "Relu6": ("ReLU6", 0.0, 6.0),
+    "Softplus": ("softplus", 0.0, math.inf),
+    "Exp": ("exp", 0.0, math.inf),
+    "Elu": ("ELU", -1.0, math.inf),
+    "Selu": ("SELU", -1.758, math.inf),
+    "LeakyRelu": ("leaky ReLU", -math.inf, math.inf),
+}
+SQUASHING = ("Sigmoid", "Softmax")
+ADDING = ("Add", "AddV2", "AddN", "BiasAdd")
+_MIXING = ("MatMul", "BatchMatMulV2", "Einsum", "Conv2D", "Conv3D", "DepthwiseConv2dNative")
+_GUARDS = {"ClipByValue", "Maximum", "Minimum", "Add", "AddV2", "Sub", *RESHAPING}
+
+# binary and categorical are cross-entropies, and sparse is one whose labels are class numbers.
+# margin multiplies the prediction by a label of ±1, as the hinge does.
+Family = Literal["difference", "binary", "categorical", "sparse", "margin", "other"]
+
+
+@dataclass(frozen=True)
+class Layer:
+    op: Op  # that multiplies by the weights
+    weights: Op
+    input: Tensor
+
+
+class Anatomy:
+    def __init__(self, graph: GraphLandscape) -> None:
+        self.flow, self.roles = graph.flow, graph.roles
+        within = ancestors([graph.objective.op])
+        self.forward = [op for op in graph.flow.ops if op in within]
+        self.variables = [op for op in self.forward if op.type == "Variable" and Tensor(op).is_float]
+        self.learned = descendants(self.variables, self.forward, values_only=True)
+        self.given = descendants(graph.table, self.forward, values_only=True)
+        model = ancestors([self.roles.prediction.op]) if self.roles else within
+        self.model = [op for op in self.forward if op in model]
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """From the input to the output. Where no matrix mixes the inputs, each `w * x` counts as one."""
+        return self._layers(_MIXING) or self._layers(["Mul"])
+
+    @cached_property
+    def hidden_layers(self) -> list[Layer]:
+        return [layer for layer in self.layers if layer.op in self._before_a_layer]
+
+    @cached_property
+    def hidden_activations(self) -> list[Op]:
+        return [op for op in self._activations if op in self._before_a_layer]
+
+    @cached_property
+    def output(self) -> Tensor:
+        """The prediction, before the loss has clipped it to take its log."""
+        assert self.roles
+        tensor = self.roles.prediction.origin
+        if self.takes_log and self.roles.scale == "value":
+            while (further := self._guarded(tensor)) is not None:
+                tensor = further
+        return tensor
+
+    @cached_property
+    def last_activation(self) -> Op | None:
+        """One with no variable between it and the prediction."""
+        if not self.roles or not (late := [op for op in self._activations if op not in self._before_a_layer]):
+            return None
+        after = descendants(late[-1:], self.model) - {late[-1]}
+        others = {source for op in after for source in op.sources} - after - {late[-1]}
+        return None if others & self.learned else late[-1]
+
+    @cached_property
+    def score(self) -> Tensor:
+        """What the model works out, before any last activation."""
+        return self.last_activation.inputs[0] if self.last_activation else self.output
+
+    @cached_property
+    def in_the_loss(self) -> list[Op]:
+        """The ops between the prediction and the loss."""
+        assert self.roles
+        model = set(self.model) - {self.roles.meeting}
+        return [op for op in self.forward if op in self.learned and op in self.given and op not in model]
+
+    @cached_property
+    def after_meeting(self) -> list[Op]:
+        assert self.roles
+        later = descendants([self.roles.meeting], self.forward, values_only=True)
+        return [op for op in self.forward if op in later]
+
+    @cached_property
+    def takes_log(self) -> bool:
+        """Whether the loss takes the log of the prediction itself, as of a probability."""
+        assert self.roles
+        meeting = self.roles.meeting
+        multiplies = meeting.type == "Mul" or "CrossEntropy" in meeting.type
+        logged = any(op.type == "Log" for op in ancestors([meeting]).intersection(self.in_the_loss))
+        return multiplies and logged
+
+    @cached_property
+    def family(self) -> Family:
+        if not self.roles:
+            return "other"
+        meeting, types = self.roles.meeting, [op.type for op in self.in_the_loss]
+        if "CrossEntropy" in meeting.type:
+            return "sparse" if meeting.type.startswith("Sparse") else "categorical"
+        if meeting.type != "Mul":
+            return "other" if meeting.type == "RealDiv" else "difference"
+        if {op.type for op in self.after_meeting} & {"Exp", "Softplus", "Sigmoid", "Relu", "Maximum"}:
+            return "margin"
+        if self.roles.scale == "logit" or (self.takes_log and types.count("Log") == 2):
+            return "binary"
+        normalised = self.output.op.type == "Softmax" or "RealDiv" in {op.type for op in ancestors([meeting])}
+        return "categorical" if self.roles.scale == "logits" or (self.takes_log and normalised) else "other"
+
+    @cached_property
+    def penalties(self) -> list[Tensor]:
+        """What is added to the loss that depends on the parameters and not on the data."""
+        sums = [op for op in self.after_meeting if op.type in ADDING] if self.roles else []
+        terms = [each for op in sums for each in op.inputs]
+        alone = [each for each in terms if each.op in self.learned and each.op not in self.given]
+        return [each for each in alone if each.origin.op.type != "Variable"]
+
+    def writes(self, variable: Op) -> list[Op]:
+        return [op for op in self.flow.ops if op.written is variable]
+
+    def activation_of(self, layer: Layer) -> Op | None:
+        later = descendants([layer.op], self.model)
+        after_another = descendants([each.op for each in self.layers if each.input.op in later], self.model)
+        return next((op for op in self._activations if op in later and op not in after_another), None)
+
+    def _layers(self, types: Iterable[str]) -> list[Layer]:
+        layers = []
+        for op in (op for op in self.model if op.type in types):
+            rows = [each for each in op.inputs if each.op in self.given]
+            weights = ancestors(each.op for each in op.inputs if each not in rows)
+            if rows and (variables := [each for each in self.variables if each in weights]):
+                layers.append(Layer(op, variables[0], rows[0]))
+        return layers
+
+    @cached_property
+    def _activations(self) -> list[Op]:
+        return [op for op in self.model if op.type in ACTIVATIONS and op in self.learned and op in self.given]
+
+    @cached_property
+    def _before_a_layer(self) -> set[Op]:
+        return ancestors(
+            [*(layer.input.op for layer in self.layers), *(op for op in self.model if op.inside)]
+        )
+
+    def _guarded(self, tensor: Tensor) -> Tensor | None:
+        op = tensor.op
+        if op.type == "RealDiv" and op.sources[1].type == "Sum" and op.sources[1].inputs[0] == op.inputs[0]:
+            return op.inputs[0]
+        learned = [each for each in op.inputs if each.op in self.learned]
+        return learned[0] if op.type in _GUARDS and len(learned) == 1 else None
+
+
+def line_of(*ops: Op | None) -> int | None:
+    """That of the first of these that has one."""
+    return next((op.lines[0] for op in ops if op and op.lines), None)

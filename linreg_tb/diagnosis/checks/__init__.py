@@ -1,0 +1,1 @@
+"""One small check for each kind of mistake in a watched script. Each takes a `Case`."""

@@ -1,0 +1,158 @@
+"""The rate, the units and the number of steps. Each is blamed only if changing it cures the run."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from linreg_tb.core.finding import Finding, Level
+from linreg_tb.core.wording import number
+from linreg_tb.diagnosis.anatomy import line_of
+from linreg_tb.diagnosis.case import GOOD, Case
+from linreg_tb.diagnosis.checks.sizes import Rescaling, rescalings
+from linreg_tb.diagnosis.checks.units import killed_units
+from linreg_tb.diagnosis.trials import FAILED, Trial, Trials
+from linreg_tb.graphs.ops import Op
+from linreg_tb.quadratic.tuning import rounded
+
+USUAL_RATES = (0.1, 0.01)
+TOO_SHORT_TO_JUDGE = 50  # steps
+
+
+def unscaled(case: Case, trials: Trials) -> Finding | None:
+    for rescaling in rescalings(case):
+        scaled = _best_on(rescaling, case, trials)
+        if not trials.cures(scaled):
+            continue
+        by_rate = _best_rate(case, trials)
+        as_good = trials.best(by_rate, scaled) is by_rate
+        # Where either would do, the rate is to blame if it is not far off, or would be wrong in any units.
+        near = 0.005 < by_rate.factor < (20 if rescaling.kind == "unscaled-target" else 200)
+        if as_good and (near or scaled.factor != 1):
+            return None
+        cause = f"{rescaling.cause}. The run ends with {case.result.words}"
+        remedy = rescaling.remedy + (f", with {_rate(case, scaled)}" if scaled.factor != 1 else "")
+        op = rescaling.input
+        return Finding(rescaling.kind, _level(case), cause, remedy, line_of(op), op.name, scaled.proof)
+    return None
+
+
+def wrong_rate(case: Case, trials: Trials, exact_cause: str = "") -> Finding | None:
+    """`exact_cause` is what theory says of a rate over the limit."""
+    trial, rate = _best_rate(case, trials), case.evidence.rate
+    steadied = trial.factor < 1 and case.result.miss > 10 and trial.result.loss < case.trace.loss[0]
+    if not (trials.cures(trial) or steadied or exact_cause):
+        return None
+    named, line = f"The rate {number(rate.value)}" if rate else "The rate", rate and rate.line
+    remedy, proof = (_rate(case, trial), trial.proof) if trial is not FAILED else ("", "")
+    if trial.factor > 1 and not exact_cause:
+        cause = f"{named} makes the steps so short that {case.steps:,} of them end with {case.result.words}"
+        return Finding("rate-too-low", _level(case, trial.factor), cause, remedy, line or None, proof=proof)
+
+    cause = exact_cause or f"{named} makes the steps overshoot, and the run ends with {case.result.words}"
+    cause += killed_units(case)
+    total, rows = _summing(case), case.graph.row_layout.count(case.graph.batches[0])
+    if total and rows > 1:
+        cause += f". The loss is a sum over {rows:,} rows, and so that many times steeper than their mean"
+        if trials.cures(mean := trials.of_rate(1 / rows)) and trials.best(mean, trial) is mean:
+            remedy = "the mean of the rows' losses, tf.reduce_mean"
+            return Finding("rate-too-high", "fault", cause, remedy, line_of(total), total.name, mean.proof)
+    level: Level = "fault" if case.failed or exact_cause else "remark"
+    return Finding("rate-too-high", level, cause, remedy, line or None, proof=proof)
+
+
+def too_few_steps(case: Case, trials: Trials) -> Finding | None:
+    if not _steady(case):
+        return None
+    times = 4 if case.steps >= TOO_SHORT_TO_JUDGE else 10 * math.ceil(TOO_SHORT_TO_JUDGE / max(case.steps, 1))
+    if not trials.cures(trial := trials.of_more_steps(times)):
+        return None
+    cause = f"The loss was still falling when the run stopped, with {case.result.words}"
+    remedy = f"{number(trial.steps / case.steps, 2)} times as many epochs"
+    proof = f"Carried on to {trial.steps:,} steps, it reaches {trial.result.words}"
+    return Finding("too-few-steps", "remark", cause, remedy, proof=proof)
+
+
+def _level(case: Case, factor: float = 1.0) -> Level:
+    """A run of a few steps is only a sketch, unless no sensible number of them would do."""
+    sketch = case.steps < TOO_SHORT_TO_JUDGE and _steady(case) and factor < 1_000
+    return "fault" if case.failed and not sketch else "remark"
+
+
+def _rate(case: Case, trial: Trial) -> str:
+    if case.evidence.rate:
+        return f"a rate of {number(case.evidence.rate.value * trial.factor)}"
+    return (
+        f"a rate {number(max(trial.factor, 1 / trial.factor))} times "
+        f"{'larger' if trial.factor > 1 else 'smaller'}"
+    )
+
+
+def _steady(case: Case) -> bool:
+    """Whether the loss fell, and never rose by much."""
+    loss = case.trace.loss
+    rise = np.max(loss - np.minimum.accumulate(loss))
+    return not case.diverged and bool(rise <= 0.2 * (loss[0] - loss[-1]) + 1e-4 * abs(loss[0]))
+
+
+def _best_rate(case: Case, trials: Trials) -> Trial:
+    loss, rate, limit = case.trace.loss, case.evidence.rate, trials.limit
+    lower = [0.3, 0.1, 0.03, *(10.0**-power for power in range(2, 12))]
+    if limit and rate and rate.value >= limit:
+        lower = [rounded(share * limit) / rate.value for share in (0.5, 0.15, 0.03)]
+    elif not case.diverged:
+        lower = [0.1, 0.01, 0.001]
+    # The first steps lower the loss in proportion to the rate, so a run that hardly moved needs a leap.
+    fallen = abs(loss[0] - loss[-1]) / abs(loss[0]) if np.isfinite(loss[-1]) and loss[0] else 1.0
+    first = int(np.clip(-math.log10(fallen + 1e-5), 1, 5))
+    higher = [10.0**power for power in range(first, first + 7)]
+    if limit and rate:
+        near_the_limit = rounded(0.5 * limit) / rate.value
+        higher = [each for each in higher if each < near_the_limit] + [near_the_limit] * (near_the_limit > 3)
+    if not _steady(case):
+        return _climb(case, trials, lower) if case.diverged else _either(case, trials, lower, higher[:2])
+    return _either(case, trials, higher, lower[:2])
+
+
+def _either(case: Case, trials: Trials, likely: list[float], unlikely: list[float]) -> Trial:
+    first = _climb(case, trials, likely)
+    return first if trials.cures(first) else trials.best(first, _climb(case, trials, unlikely))
+
+
+def _climb(case: Case, trials: Trials, factors: Iterable[float]) -> Trial:
+    """Go on while it gets better."""
+    best = FAILED
+    for factor in factors:
+        trial = trials.of_rate(factor)
+        if trial.result.miss < best.result.miss:
+            best = trial
+        elif trials.cures(best) or (factor > 1 and trial is FAILED) or (factor < 1 and best.result.miss < 10):
+            break
+        if best.result.miss < case.aim + GOOD:
+            break
+    return best
+
+
+def _best_on(rescaling: Rescaling, case: Case, trials: Trials) -> Trial:
+    """With the script's own rate if that works. It may have been bent to suit the units."""
+    rate = case.evidence.rate
+    others = [usual / rate.value for usual in USUAL_RATES] if rate and rate.value > 0 else [100.0, 0.1]
+    for factor in (1.0, *(each for each in others if not 0.5 < each < 2)):
+        if trials.cures(trial := trials.run(rescaling.graph, factor=factor)):
+            break
+    return trial
+
+
+def _summing(case: Case) -> Op | None:
+    """The op that adds up the rows' losses, if the loss of twice the rows is twice as large."""
+    graph = case.graph
+    if not case.roles or case.evidence.settings.optimizer in ("adam", "rmsprop", "adagrad"):
+        return None
+    ops = [op for op in case.parts.after_meeting if op in case.parts.learned]
+    if any(op.type == "Mean" for op in ops) and graph.objective.shape == ():
+        return None
+    if any("Div" in op.type for op in ops[-3:]):
+        return None
+    return next((op for op in reversed(ops) if op.type in ("Sum", "L2Loss")), None) or (
+        graph.objective.op if graph.objective.shape else None
+    )

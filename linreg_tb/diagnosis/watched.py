@@ -1,0 +1,175 @@
+"""Say how a watched training went, and find the root cause if it went badly."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from linreg_tb.core.finding import Diagnosis, Finding
+from linreg_tb.core.trace import Trace
+from linreg_tb.diagnosis.case import BLOWN_UP, NO_PATTERN, Case
+from linreg_tb.diagnosis.checks import model, numbers, outputs, tuning, units, updates
+from linreg_tb.diagnosis.evidence import Evidence
+from linreg_tb.diagnosis.remedies import WORTH_WAITING, roughly
+from linreg_tb.diagnosis.symptoms import standing, symptom_of
+from linreg_tb.diagnosis.trials import Trials
+from linreg_tb.diagnosis.watched_bowl import watched_outlook
+from linreg_tb.graphs.replay import ReplayError
+from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.quadratic.outlook import Outlook
+
+Answer = TypeVar("Answer")
+# Remarks of these kinds do not explain a bad result, so the search goes on.
+_ASIDES = ("no-nonlinearity", "logits-mismatch", "strong-dropout")
+Check = Callable[[], Finding | None]
+
+# A graph may be stranger than a check expects. That check then says nothing, and the others go on.
+UNREADABLE: tuple[type[Exception], ...] = (ReplayError, ValueError, LookupError, ArithmeticError, TypeError)
+
+
+@np.errstate(all="ignore")
+def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
+    """`known` is a verdict that the path need not show: running, interrupted or diverged."""
+    if known == "running":
+        return Diagnosis(known)
+    trace, bowl = evidence.trace, evidence.bowl
+    lost = known == "diverged" or not np.isfinite(trace.loss[-1])
+    known = "diverged" if lost else known
+    exact = (
+        _safely(partial(_exactly, evidence, bowl, known)) if bowl and not evidence.loss_is_assumed else None
+    )
+    outlook, diagnosis = exact or (None, Diagnosis(known or _verdict(trace)))
+    if isinstance(evidence.error, KeyboardInterrupt) and not lost:
+        return diagnosis
+
+    case = Case(evidence, lost or diagnosis.verdict == "diverged")
+    findings = []
+    with suppress(*UNREADABLE):
+        for check in _checks(case, Trials(case, outlook), outlook, diagnosis):
+            if finding := _safely(check):
+                findings.append(finding)
+                if finding.level == "fault" or finding.kind not in _ASIDES:
+                    break
+    findings.sort(key=lambda finding: finding.level != "fault")
+    if (
+        findings
+        and findings[0].level == "fault"
+        and findings[0].kind not in ("rate-too-low", "unscaled-features")
+    ):
+        diagnosis = replace(diagnosis, steps_left=None)
+    return replace(diagnosis, findings=tuple(findings))
+
+
+def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diagnosis) -> Iterator[Check]:
+    """Causes before their consequences, and what is certain and cheap before what needs a trial."""
+    yield partial(numbers.bad_data, case)
+    for plain in (outputs.broadcast, outputs.constant_output, outputs.wrong_labels, outputs.logits_mismatch):
+        yield partial(plain, case)
+    broke = _safely(lambda: numbers.breakdown(case)) if not np.isfinite(case.trace.loss[-1]) else None
+    yield partial(numbers.bad_operation, case, broke)
+    yield partial(outputs.bounded_output, case)
+    yield partial(outputs.one_class, case)
+    yield partial(outputs.other_squash, case)
+    yield partial(model.dropout_of_the_output, case)
+    symptom = _symptom(case, outlook, diagnosis) if outlook else None
+
+    if case.behind:
+        yield partial(updates.wrong_loss, case)
+        yield partial(updates.wrong_update, case)
+    if case.behind or outlook:
+        yield partial(updates.not_updated, case)
+        if not case.diverged:
+            yield partial(model.no_intercept, case)
+    if case.behind and not case.diverged:
+        yield partial(model.no_nonlinearity, case)
+        if case.result.miss > 0.5:
+            yield partial(model.strong_penalty, case, trials)
+    if case.poor:
+        yield partial(units.symmetric_start, case, trials)
+        yield partial(units.dead_from_the_start, case, trials)
+    if case.failed:
+        yield partial(model.strong_dropout, case, trials)
+        yield lambda: _with(broke, tuning.unscaled(case, trials))
+        yield partial(units.start_of_the_wrong_size, case, trials)
+        yield partial(units.vanishing_gradient, case, trials)
+    if case.poor and not outlook:
+        yield partial(tuning.too_few_steps, case, trials)
+    over_the_limit = symptom and diagnosis.lr_limit and outlook and outlook.rate >= diagnosis.lr_limit
+    exact = symptom.cause if symptom and over_the_limit and symptom.kind == "rate-too-high" else ""
+    if case.failed or exact:
+        yield lambda: _with(broke, tuning.wrong_rate(case, trials, exact))
+        yield partial(units.dead_units, case, trials)
+    yield lambda: symptom if symptom and not case.diverged else _with(broke, _unexplained(case))
+
+
+def _exactly(evidence: Evidence, bowl: Bowl, known: str | None) -> tuple[Outlook, Diagnosis]:
+    outlook, trace = watched_outlook(evidence, bowl), evidence.trace
+    diagnosis = standing(outlook, trace, known)
+    as_near_as_float32_gets = bowl.excess(trace.parameters[-1]) <= 1e-11 * np.sum(bowl.target**2)
+    late = trace.parameters[trace.steps >= 0.9 * trace.steps[-1]]
+    still = len(late) > 2 and (late == late[-1]).all()
+    if diagnosis.verdict in ("stopped_early", "noise_floor") and (as_near_as_float32_gets or still):
+        diagnosis = replace(diagnosis, verdict="settled", steps_left=None)
+    return outlook, diagnosis
+
+
+def _verdict(trace: Trace) -> str:
+    """From the loss alone."""
+    loss, share = trace.loss, trace.steps / max(trace.steps[-1], 1)
+    late, earlier = loss[share >= 0.8], loss[(share >= 0.5) & (share < 0.8)]
+    if loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max():
+        return "diverged"
+    if min(len(late), len(earlier)) < 2:
+        return "stopped_early"
+    fallen = loss[0] - loss.min()
+    if late.max() - loss.min() > max(0.5 * fallen, 0.5 * abs(loss.min())):
+        return "erratic"
+    gain = np.median(earlier) - np.median(late)
+    return (
+        "stopped_early" if gain > min(0.02 * fallen, max(0.03 * abs(loss[-1]), 1e-4 * fallen)) else "settled"
+    )
+
+
+def _symptom(case: Case, outlook: Outlook, diagnosis: Diagnosis) -> Finding | None:
+    """What theory says. As a last word it is a remark: the checks had their chance to prove more."""
+    if diagnosis.verdict in ("settled", "interrupted"):
+        return None
+    layout, left = case.graph.layout, diagnosis.steps_left
+    names = [tag for name in layout.shapes for tag in layout.tags(name)]
+    if not (symptom := symptom_of(outlook, case.trace, diagnosis, names)):
+        return None
+    worth_it = left and outlook.stepping == "plain" and left < WORTH_WAITING
+    remedy = f"{roughly(1.2 * (case.steps + left))} steps in all" if left and worth_it else ""
+    return replace(symptom, level="remark", remedy=remedy)
+
+
+def _unexplained(case: Case) -> Finding | None:
+    if case.diverged:
+        return Finding("diverged", "fault", "The loss blew up, and no change that was tried would prevent it")
+    if case.failed and case.comparable and case.aim < NO_PATTERN:
+        cause = (
+            f"The run ends with {case.result.words}, where a simple curve gets {case.yardstick.words}. "
+            "No change that was tried cured that: the model may be too small for these data"
+        )
+        return Finding("poor-fit", "remark", cause)
+    if case.comparable and case.result.miss > 0.95 and case.yardstick.miss > 0.95 and len(case.features) > 30:
+        cause = (
+            f"The run ends with {case.result.words}, no better than guessing, and a simple curve finds no "
+            "pattern in these rows either. The rows of X and y may be out of step, as after "
+            "shuffling them apart"
+        )
+        return Finding("no-pattern", "remark", cause)
+    return None
+
+
+def _with(broke: numbers.Breakdown | None, finding: Finding | None) -> Finding | None:
+    return replace(finding, cause=f"{finding.cause}. {broke.sentence}") if finding and broke else finding
+
+
+def _safely(work: Callable[[], Answer]) -> Answer | None:
+    with suppress(*UNREADABLE):
+        return work()
+    return None
