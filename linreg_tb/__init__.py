@@ -9,11 +9,24 @@ if TYPE_CHECKING:
     from linreg_tb.train.sweeps import sweep
     from linreg_tb.views.launcher import board
     from linreg_tb.views.results import Run, load
+    from linreg_tb.watching.api import watch
     from linreg_tb.watching.callback import Callback
     from linreg_tb.watching.record import record
 
 __version__ = "0.1.0"
-__all__ = ["Callback", "InputError", "Run", "board", "fit", "load", "record", "run", "sweep", "write_graph"]
+__all__ = [
+    "Callback",
+    "InputError",
+    "Run",
+    "board",
+    "fit",
+    "load",
+    "record",
+    "run",
+    "sweep",
+    "watch",
+    "write_graph",
+]
 
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _HOMES = {
@@ -26,6 +39,7 @@ _HOMES = {
     "record": "watching.record",
     "run": "train.api",
     "sweep": "train.sweeps",
+    "watch": "watching.api",
     "write_graph": "train.api",
 }
 

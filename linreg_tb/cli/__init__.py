@@ -10,7 +10,7 @@ from contextlib import suppress
 import click
 
 from linreg_tb import __version__
-from linreg_tb.cli import board, demo, export, fit, graph, lecture, predict, run, runs, sweep
+from linreg_tb.cli import board, demo, export, fit, graph, lecture, predict, run, runs, sweep, watch
 from linreg_tb.core.errors import InputError
 
 
@@ -22,21 +22,23 @@ def cli() -> None:
     \b
     Examples:
       linreg-tb demo
+      linreg-tb watch --board homework.py
       linreg-tb fit houses.csv --target price --board
       linreg-tb lecture
     """
 
 
-for module in (demo, run, fit, sweep, predict, runs, board, graph, export, lecture):
+for module in (demo, watch, run, fit, sweep, predict, runs, board, graph, export, lecture):
     cli.add_command(module.command)
 
 
 def main() -> None:
-    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # jobs this small only lose time on a GPU
     gc.set_threshold(200_000)  # by default, Python would keep searching TensorFlow's objects for garbage
     sys.setswitchinterval(0.0005)  # so that reading a table need not wait on TensorFlow's import
-    # A table's columns are freed as X is filled. Ordinary pages reuse that memory; huge ones are made anew.
-    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    if sys.argv[1:2] != ["watch"]:  # whose script has the environment as the user set it
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # jobs this small only lose time on a GPU
+        # A table's columns are freed as X is filled. Ordinary pages reuse that memory; huge ones do not.
+        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A file or a pipe must lose no letter. A terminal shows what it can.

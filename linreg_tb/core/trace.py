@@ -23,8 +23,8 @@ class Step:
     parameters: Mapping[str, Any]
     loss: float = math.nan  # of the batch, as the loop itself had it
     rate: float = math.nan
-    batch: Mapping[str, Any] = field(default_factory=dict)  # by the graph's inputs
-    state: Mapping[str, Any] = field(default_factory=dict)  # the other variables, such as the optimiser's
+    batch: Mapping[Any, Any] = field(default_factory=dict)  # by the graph's inputs
+    state: Mapping[Any, Any] = field(default_factory=dict)  # the other variables, such as the optimiser's
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,22 +22,16 @@ class RowLayout(Generic[Key]):
     def of(cls, batch: Mapping[Key, NDArray[Any]]) -> "RowLayout[Key]":
         """The rows are the size that X and y have in common. A lone number beside them is a setting."""
         shapes = {key: value.shape for key, value in batch.items() if value.ndim}
-        if len(shapes) < min(2, len(batch)) and not any(math.prod(shape) > 64 for shape in shapes.values()):
-            return cls(dict.fromkeys(batch))
-        sizes = {size for shape in shapes.values() for size in (shape[0], shape[-1])}
-
-        def evidence(size: int) -> tuple[int, int, int]:
-            leading = sum(shape[0] == size for shape in shapes.values())
-            anywhere = sum(size in (shape[0], shape[-1]) for shape in shapes.values())
-            return anywhere if size > 1 else leading, leading if size > 1 else 0, size
-
-        if not sizes:
-            return cls({})
-        rows = max(sizes, key=evidence)
-        if evidence(rows)[0] < min(2, len(shapes)):
-            return cls(dict.fromkeys(shapes))
-        having = {key: shape for key, shape in shapes.items() if rows in (shape[0], shape[-1])}
-        return cls({key: 0 if shape[0] == rows else len(shape) - 1 for key, shape in having.items()})
+        largest = max(shapes.values(), key=math.prod, default=(1,))
+        for rows in [
+            *(size for size in (largest[0], largest[-1]) if size > 1),
+            *([1] if largest[0] == 1 else []),
+        ]:
+            having = {key: shape for key, shape in shapes.items() if rows in (shape[0], shape[-1])}
+            alone = len(shapes) == 1 and (len(batch) == 1 or math.prod(largest) > 64)
+            if len(having) > 1 or alone:
+                return cls({key: 0 if shape[0] == rows else len(shape) - 1 for key, shape in having.items()})
+        return cls(dict.fromkeys(batch))
 
     def rows_of(self, batch: Mapping[Key, NDArray[Any]]) -> Arrays[Key]:
         """With the rows first."""

@@ -37,6 +37,8 @@ class GraphLandscape(Landscape):
     row_layout: RowLayout[Op]
     table: Arrays[Op]  # each training row once, for the inputs that have rows
     precise: bool = False  # in float64, whatever the script's own type
+    dropout: bool = True  # with one fixed mask. Predictions never have it.
+    width: float = 0.0  # of the differences that give the curvature; 0 for one that suits the precision
     edits: Mapping[Tensor, Edit] = field(default_factory=dict)  # with any, the gradients are derived anew
 
     @cached_property
@@ -45,7 +47,12 @@ class GraphLandscape(Landscape):
 
     @cached_property
     def replay(self) -> Replay:
-        edits = dict(self.edits)
+        skips = (
+            {}
+            if self.dropout
+            else {result: _passing(source) for result, source in dropouts(self.flow).items()}
+        )
+        edits = {**skips, **self.edits}
         for loss, gradients in self.flow.descents if edits else ():
             edits |= {each: _derived(loss, variable) for variable, each in gradients.items()}
         return Replay(self.flow, self.library, self.precise, edits)
@@ -69,7 +76,7 @@ class GraphLandscape(Landscape):
 
     def curvature(self, theta: Array) -> Array:
         """By central differences of the gradient, which for a quadratic loss are exact at any width."""
-        widths = (1e-5 if self.precise else 1e-2) * np.maximum(np.abs(theta), 1)
+        widths = (self.width or (1e-5 if self.precise else 1e-2)) * np.maximum(np.abs(theta), 1)
         shifts = np.diag(widths)
         hessian = (self.gradient(theta + shifts) - self.gradient(theta - shifts)) / (2 * widths[:, None])
         return np.asarray(hessian + hessian.T) / 2
@@ -98,14 +105,17 @@ class GraphLandscape(Landscape):
     def theta_of(self, variables: Feeds) -> Array:
         return self.layout.join({name: variables[op] for name, op in self.parameters.items()})
 
+    def inputs_for(self, X: Array) -> Arrays[Op]:
+        """The columns of X, as the rows of each input that the prediction reads."""
+        assert self.roles
+        widths = np.cumsum([self.table[op][0].size for op in self.roles.features])
+        parts = zip(self.roles.features, np.split(X, widths[:-1], axis=1), strict=True)
+        return {op: part.reshape(len(X), *self.table[op].shape[1:]) for op, part in parts}
+
     def predict(self, theta: Array, X: Array) -> Array:
         """With dropout off, and with any statistics of a batch taken from the training rows."""
         assert self.roles
-        widths = np.cumsum([self.table[op][0].size for op in self.roles.features])
-        rows = {
-            op: part.reshape(len(X), *self.table[op].shape[1:])
-            for op, part in zip(self.roles.features, np.split(X, widths[:-1], axis=1), strict=True)
-        }
+        rows = self.inputs_for(X)
         raw = self.over_rows(self.roles.prediction, theta, rows).astype(np.float64)
         if self.roles.scale == "logits" and raw.shape[1] > 1:
             raw = np.exp(raw - raw.max(axis=1, keepdims=True))
@@ -137,14 +147,14 @@ class GraphLandscape(Landscape):
         padded = np.arange(math.ceil(total / size) * size).reshape(-1, size) % total
         return np.concatenate([of(picked(rows, some), single=True) for some in padded])[:total]
 
-    def on(self, table: Arrays[Op], batches: Sequence[Arrays[Op]] = ()) -> Self:
+    def on(self, table: Arrays[Op], batches: Sequence[Arrays[Op]] = (), width: float = 0.0) -> Self:
         """The same loss, over other rows."""
-        other = replace(self, table=table, batches=batches or self.batches)
+        other = replace(self, table=table, batches=batches or self.batches, width=width)
         vars(other).update(replay=self.replay, _without_dropout=self._without_dropout)
         return other
 
     def rough(self) -> Self:
-        fewer = max(200, int(ROUGH_COST / self._cost_of_a_row))
+        fewer = max(200, int(ROUGH_COST / self.cost_of_a_row))
         return self.on(at_most(self.table, fewer), self.batches[:4]) if self.rows > fewer else self
 
     @property
@@ -155,7 +165,7 @@ class GraphLandscape(Landscape):
 
     @property
     def cost(self) -> float:  # type: ignore[override]
-        return self._cost_of_a_row * self.rows + 2e5 * len(self.parts)  # a call costs that much by itself
+        return self.cost_of_a_row * self.rows + 2e5 * len(self.parts)  # a call costs that much by itself
 
     @cached_property
     def parts(self) -> list[tuple[Feeds, float]]:
@@ -168,10 +178,10 @@ class GraphLandscape(Landscape):
     @cached_property
     def _weight_at_once(self) -> float | None:
         """If the graph takes all the rows as one batch, the factor that undoes a sum's growth with them."""
-        layout, theta = self.row_layout, self._somewhere
+        layout, theta = self.row_layout, self.somewhere
         size = layout.count(self.batches[0])
         alike = [each for each in self.batches[:3] if layout.count(each) == size]
-        if len(self.batches) == 1 and size == length(self.table):
+        if len(self.batches) == 1 and size == length(self.table) and self._is_first_batch:
             return None
 
         def loss(rows: Arrays[Op], single: bool = False) -> float:
@@ -192,19 +202,24 @@ class GraphLandscape(Landscape):
                 )
         return None
 
+    @property
+    def _is_first_batch(self) -> bool:
+        first = self.row_layout.rows_of(self.batches[0])
+        return all(np.array_equal(first[op], self.table[op], equal_nan=True) for op in first)
+
     @cached_property
     def _takes_any_rows(self) -> bool:
         """A graph that was made for one row with no axis may well run on many, and give something else."""
         return None not in self.row_layout.axes.values() or self._weight_at_once is not None
 
     @cached_property
-    def _somewhere(self) -> Array:
+    def somewhere(self) -> Array:
         """Near the start, but off any zeros or symmetry that would hide a difference."""
         start = self.theta_of(self.state)
         return np.asarray(start + 0.05 * np.random.default_rng(0).normal(size=len(start)))
 
     @cached_property
-    def _cost_of_a_row(self) -> float:
+    def cost_of_a_row(self) -> float:
         cost = float(self.layout.size)
         for op in ancestors([self.objective.op]):
             if "Conv2" in op.type and (shape := Tensor(op).shape) and (kernel := op.inputs[1].shape):
@@ -213,10 +228,7 @@ class GraphLandscape(Landscape):
 
     @cached_property
     def _without_dropout(self) -> Replay:
-        skips = {result: _passing(source) for result, source in dropouts(self.flow).items()}
-        return (
-            Replay(self.flow, self.library, self.precise, {**skips, **self.edits}) if skips else self.replay
-        )
+        return replace(self, dropout=False).replay if self.dropout and dropouts(self.flow) else self.replay
 
     @cached_property
     def _statistics(self) -> dict[Tensor, list[Op]]:

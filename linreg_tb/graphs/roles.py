@@ -11,7 +11,7 @@ Scale = Literal["value", "probability", "logit", "logits", "margin"]
 
 _DIFFERENCES = {"Sub": (1, -1), "SquaredDifference": (1, -1), "Add": (1, 1), "AddV2": (1, 1)}
 _WEIGHTED = {"MatMul", "BatchMatMulV2", "Conv2D", "DepthwiseConv2dNative", "Einsum", "BiasAdd"}
-_SQUASHING = {"Sigmoid", "Softmax"}
+SQUASHING = {"Sigmoid", "Softmax"}
 _GUARDS = {"Log", "ClipByValue", "Maximum", "Minimum", "Neg", "Add", "AddV2", "Sub", *RESHAPING}
 
 
@@ -47,7 +47,7 @@ def find_roles(flow: Flow, loss: Tensor, parameters: Collection[Op], data: Colle
             continue
         if op.type in _DIFFERENCES:
             prediction = _predicted(op, model[0], truth[0], ops, learned, descendants(labels, ops))
-            scale: Scale = "probability" if prediction.origin.op.type in _SQUASHING else "value"
+            scale: Scale = "probability" if prediction.origin.op.type in SQUASHING else "value"
         elif op.type in ("Mul", "RealDiv") or "CrossEntropy" in op.type:
             prediction, scale = _classifier(op, model[0], ops, learned)
         else:
@@ -128,7 +128,7 @@ def _classifier(meeting: Op, model: Tensor, ops: list[Op], learned: set[Op]) -> 
         logged |= tensor.op.type == "Log"
         tensor = further[0]
     if logged:
-        if tensor.op.type in _SQUASHING:
+        if tensor.op.type in SQUASHING:
             return tensor, "probability"
         return _under_log(model), "value"
     if "CrossEntropy" in meeting.type:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Protocol
@@ -29,6 +29,8 @@ STORED_PARAMETERS = 1_001  # a larger model's path is stored only as the views d
 
 # Takes the verdict, if that is known already. The path may correct what was assumed of the training.
 Judge = Callable[[Trace, str | None], tuple[Training, Diagnosis]]
+# Around a part that a watched script's run can do without. If it fails, the list gets a sentence on that.
+Trying = Callable[[str, list[str]], AbstractContextManager[None]]
 
 
 class StepGraph(Protocol):
@@ -43,7 +45,10 @@ class StepGraph(Protocol):
 class Recorder:
     """Steps are kept in memory and written in bulk: every few seconds, and at the end."""
 
-    def __init__(self, kept: KeptSteps, judge: Judge, variant: str) -> None:
+    def __init__(
+        self, kept: KeptSteps, judge: Judge, variant: str, trying: Trying = lambda *_: nullcontext()
+    ) -> None:
+        self._trying = trying
         self.kept, self._judge, self._variant = kept, judge, variant
         self._graph: StepGraph | None = None
         self._charted = -1  # the last step in TensorBoard's own charts
@@ -89,7 +94,7 @@ class Recorder:
                 for_good = self.kept.trace(with_latest=False)
                 self._chart(training, for_good[: dashboards.chartable(for_good)])
                 with replacing(self.path / store.LIVE) as draft:
-                    draft.write_bytes(self._snapshot(training, summary, trace, final=False).to_bytes())
+                    draft.write_bytes(self._snapshot(training, summary, trace, []).to_bytes())
             store.save(self.path, summary)
             if began > self._next_summary:  # these add up in the event file, so ever more rarely
                 self._events.summary(summary)
@@ -103,11 +108,15 @@ class Recorder:
         summary = self._summary(training, trace, diagnosis)
         charted = trace[: dashboards.chartable(trace)] if summary.verdict == "diverged" else trace
         self._chart(training, charted)
-        self._events.write(dashboards.histograms(training, charted))
+        missing: list[str] = []
+        with self._trying("There are no histograms", missing):
+            self._events.write(dashboards.histograms(training, charted))
+        snapshot = self._snapshot(training, summary, trace, missing)
+        with self._trying("The graph has no numbers", missing):
+            snapshot = replace(snapshot, numbers=self._graph.numbers(trace) if self._graph else {})
+        summary = replace(summary, notes=[*summary.notes, *missing])
         self._events.write(dashboards.conclusions(training, summary, trace, charted))
-        numbers = self._graph.numbers(trace) if self._graph else {}
-        snapshot = self._snapshot(training, summary, trace, final=True)
-        self._events.snapshot(replace(snapshot, numbers=numbers))
+        self._events.snapshot(replace(snapshot, summary=summary))
         self._announce(summary)
         (self.path / store.LIVE).unlink(missing_ok=True)
 
@@ -140,10 +149,12 @@ class Recorder:
             **training.results(trace.parameters[-1], diagnosis.verdict),
         )
 
-    def _snapshot(self, training: Training, summary: Summary, trace: Trace, final: bool) -> Snapshot:
+    def _snapshot(self, training: Training, summary: Summary, trace: Trace, missing: list[str]) -> Snapshot:
         layout, scalars = training.landscape.layout, training.scalars(trace.parameters)
         arrays: dict[str, Array] = {"steps": np.asarray(trace.steps), "loss": trace.loss}
-        arrays |= training.curves(trace) | training.arrays() | drawings(training, trace, final)
+        arrays |= training.curves(trace) | training.arrays()
+        with self._trying("The fit and the surface are not drawn", missing):
+            arrays |= drawings(training, trace, summary.verdict != "running", summary)
         if layout.size <= STORED_PARAMETERS:
             arrays["seen"] = trace.parameters
         if "factor" not in arrays:  # from which a table's own run works these two out again

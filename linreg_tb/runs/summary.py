@@ -32,6 +32,7 @@ VERDICTS = {
     "noise_floor": "At the noise floor",
     "erratic": "Erratic",
     "diverged": "Diverged",
+    "ended": "Ended",  # a watched training that could not be judged
     "interrupted": "Interrupted",
     "running": "Still running",
 }

@@ -1,0 +1,77 @@
+"""Work out a script's training rows from the batches that its steps were given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linreg_tb.graphs.feeding import Arrays, RowLayout, length, picked
+
+LARGE_INPUT = 64  # numbers: a larger array is data, even if it never changes
+SURE_DRAWS = 30  # of each row, at random: a row that the data hold twice would stand out by then
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    batches: Sequence[Arrays[Any]]  # one epoch, where there are epochs
+    table: Arrays[Any]
+    whole: bool  # these are all the rows that it trains on
+
+    @classmethod
+    def of(cls, batches: Sequence[Arrays[Any]], layout: RowLayout[Any], ended: bool) -> "Pool":
+        """`ended`: the script has had no other batches, and will have none."""
+        if all(batch[key] is batches[0][key] for batch in batches for key in layout.axes) and layout.axes:
+            return cls(batches[:1], layout.rows_of(batches[0]), True)
+        try:
+            table = layout.joined(batches)
+            hashes = row_hashes(table)
+        except (TypeError, ValueError):  # text, or sequences of unlike lengths
+            return cls(batches, {}, False)
+        ends = np.cumsum([layout.count(batch) for batch in batches])
+        sums = np.cumsum(hashes)[ends - 1]  # the same for the same rows, in any order
+        for epoch in range(1, len(batches) // 2 + 1):
+            rounds = sums[epoch - 1 :: epoch]
+            if (np.diff(rounds) == rounds[0]).all():
+                return cls(batches[:epoch], picked(table, slice(ends[epoch - 1])), True)
+        _, first, counts = np.unique(hashes, return_index=True, return_counts=True)
+        evenly = counts.max() <= counts.mean() + 4.5 * np.sqrt(counts.mean())
+        if evenly and counts.mean() >= (1.5 if ended else SURE_DRAWS):  # drawn at random, again and again
+            return cls(batches, picked(table, np.sort(first)), True)
+        return cls(batches, table, ended)
+
+
+def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:
+    cells = np.column_stack([each.reshape(length(rows), -1).astype(np.float64) for each in rows.values()])
+    bits = np.ascontiguousarray(cells).view(np.uint64)
+    factors = np.random.default_rng(0).integers(0, 2**63, bits.shape[1], np.uint64) * np.uint64(
+        2
+    ) + np.uint64(1)
+    mixed = (bits ^ (bits >> np.uint64(32))) @ factors
+    mixed ^= mixed >> np.uint64(29)
+    return np.asarray(mixed * factors[0])
+
+
+def shared(batch: Arrays[Any], earlier: Arrays[Any]) -> Arrays[Any]:
+    """The batch, with the earlier one's own array wherever the two are equal. So `is` tells a change."""
+    return {
+        key: earlier[key] if key in earlier and same(value, earlier[key]) else value
+        for key, value in batch.items()
+    }
+
+
+def same(one: NDArray[Any], other: NDArray[Any]) -> bool:
+    """Of a large array, some thousands of numbers are compared: all would take as long as the step."""
+    stride = 1 + one.size // 5_000
+    return one.shape == other.shape and one.flat[::stride].tobytes() == other.flat[::stride].tobytes()
+
+
+def changing(batches: Sequence[Arrays[Any]]) -> set[Any]:
+    """The inputs that differ from step to step. Sizes that merely follow a short last batch do not count."""
+    first, found = batches[0], set()
+    for batch in batches:
+        different = {key for key, value in batch.items() if key in first and value is not first[key]}
+        reshaped = {key for key in different if batch[key].shape != first[key].shape}
+        found |= reshaped or different
+    return found

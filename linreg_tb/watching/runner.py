@@ -1,0 +1,166 @@
+"""The process in which `linreg-tb watch` runs a script, as nearly as can be as `python script.py` would.
+
+The watching begins only once the script has imported TensorFlow, so whatever it sets up before that holds.
+"""
+
+import ast
+import builtins
+import gc
+import json
+import linecache
+import signal
+import sys
+import tokenize
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from types import ModuleType, SimpleNamespace, TracebackType
+from typing import TYPE_CHECKING, Any
+
+import linreg_tb
+from linreg_tb.core.files import replacing
+from linreg_tb.core.patching import wrapped
+from linreg_tb.watching.adapting import Adapter
+from linreg_tb.watching.api import new_watcher
+from linreg_tb.watching.notebooks import notebook_code
+from linreg_tb.watching.script import Script
+
+if TYPE_CHECKING:
+    from linreg_tb.watching.watcher import Watcher
+
+_KIT = str(Path(linreg_tb.__file__).parent)
+
+
+@dataclass
+class Report:
+    """What the runner leaves for the command."""
+
+    status: int = 0
+    runs: list[str] = field(default_factory=list)  # their paths
+    adapted: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Runner:
+    def __init__(self, path: Path, logdir: str, name: str | None) -> None:
+        self._path, self._logdir, self._name = path, logdir, name
+        self._hooks, self._watchers, self._report = ExitStack(), list["Watcher"](), Report()
+        self._main, self._adapter = ModuleType("__main__"), Adapter(ast.Module([], []))
+        self._importing, self._begun = 0, False
+
+    def run(self, arguments: list[str]) -> Report:
+        error: BaseException | None = None
+        try:
+            code = self._compiled()
+            sys.argv, sys.modules["__main__"] = [str(self._path), *arguments], self._main
+            sys.path.insert(0, str(self._path.resolve().parent))
+            with self._hooks:
+                self._hooks.enter_context(wrapped(builtins, "__import__", self._import))
+                exec(code, vars(self._main))
+        except SystemExit as leaving:
+            if not isinstance(leaving.code, int | None):
+                print(leaving.code, file=sys.stderr)
+            self._report.status = (
+                leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+            )
+        except BaseException as raised:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the steps so far are stored
+            error = _without_the_kit(raised)
+            sys.excepthook(type(error), error, error.__traceback__)
+            self._report.status = 130 if isinstance(error, KeyboardInterrupt) else 1
+        for watcher in self._watchers:
+            watcher.stop(error)
+            self._report.runs += [str(run.path) for run in watcher.runs]
+            self._report.notes += watcher.notes
+        self._report.adapted += self._adapter.made
+        return self._report
+
+    def _compiled(self) -> Any:
+        filename = str(self._path.absolute())
+        if self._path.suffix.lower() == ".ipynb":
+            filename, (text, left_out) = f"<{self._path.name}>", notebook_code(self._path)
+            linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
+            self._report.adapted += (
+                [f"{left_out} of the notebook's % and ! commands left out"] if left_out else []
+            )
+            vars(self._main)["display"] = print
+        else:
+            with tokenize.open(filename) as file:
+                text = file.read()
+            self._main.__file__ = filename
+        code, tree = (
+            compile(text, filename, "exec", dont_inherit=True),
+            compile(text, filename, "exec", ast.PyCF_ONLY_AST),
+        )
+        self._script, self._adapter = Script(filename, text, self._path.name), Adapter(tree)
+        self._watches_itself = "linreg_tb" in text and any(
+            isinstance(node, ast.Call) and ast.unparse(node.func) in ("linreg_tb.watch", "watch")
+            for node in ast.walk(tree)
+        )
+        # The command shows the runs, so a script that would open TensorBoard itself goes straight on.
+        board = SimpleNamespace(url="", wait=lambda: None, stop=lambda: None)
+        vars(linreg_tb).update(watch=self._watch, board=lambda *_, **__: board)
+        return code
+
+    def _watch(self, *, logdir: object = None, name: str | None = None) -> "Watcher":
+        self._watchers.append(new_watcher(self._script, self._logdir, self._name or name).start())
+        return self._watchers[-1]
+
+    def _import(self, original: Any, name: str, space: Any = None, *more: Any, **named: Any) -> Any:
+        heavy = not self._begun and not self._importing and name.partition(".")[0] in ("tensorflow", "keras")
+        collecting = heavy and gc.isenabled()
+        self._importing += heavy
+        try:
+            if collecting:
+                gc.disable()  # a quarter of that import goes on a search for garbage, of which it makes none
+            module = original(name, space, *more, **named)
+            if heavy and "tensorflow" in sys.modules:
+                self._begin()
+        finally:
+            self._importing -= heavy
+            if collecting:
+                gc.enable()
+        own = space is vars(self._main) and (name == "tensorflow" or not (more[1:2] or [()])[0])
+        return (
+            self._adapter.tensorflow
+            if own and self._adapter.tensorflow and module is sys.modules["tensorflow"]
+            else module
+        )
+
+    def _begin(self) -> None:
+        self._begun = True
+        folder = sys.path.pop(0)  # a file of the student's must not stand in for a library of the kit's
+        try:
+            if not self._watches_itself:
+                self._watch()
+            self._adapter.hook(self._hooks)
+        finally:
+            sys.path.insert(0, folder)
+        gc.freeze()
+
+
+def _without_the_kit(error: BaseException) -> BaseException:
+    """Its traceback, as it would be with no watcher."""
+    entries, entry = [], error.__traceback__
+    while entry:
+        entries += [] if entry.tb_frame.f_code.co_filename.startswith(_KIT) else [entry]
+        entry = entry.tb_next
+    for each in entries[::-1]:
+        entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return error.with_traceback(entry)
+
+
+def main() -> None:
+    """Started by `Child`."""
+    report_file, mode, logdir, name, script, *arguments = sys.argv[1:]
+    if mode == "spare":
+        gc.disable()
+        new_watcher(Script(""), logdir, None)
+        gc.enable()
+        if not sys.stdin.readline():
+            return
+    report = Runner(Path(script), logdir, name or None).run(arguments)
+    sys.stdout.flush()
+    with replacing(Path(report_file)) as draft:
+        draft.write_text(json.dumps(asdict(report)), encoding="utf-8")
+    sys.exit(report.status)

@@ -1,0 +1,104 @@
+"""The user's source: its text, its lines on the stack, and what it calls things."""
+
+import ast
+import linecache
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+_CELL = re.compile(r"^<(?!frozen|string)|ipykernel_\d+|ipython-input")
+MOST_LOOKED_AT = 200  # of a list or dict, in search of a variable
+
+
+class Script:
+    """One file; or in a notebook, the cells that took part, one after another."""
+
+    def __init__(self, filename: str, text: str | None = None, name: str = "") -> None:
+        name = name or ("notebook" if _CELL.search(filename) else Path(filename).name)
+        text = "".join(linecache.getlines(filename)) if text is None else text
+        self.source = {"name": name, "text": text}
+        self._lines_before: dict[str, int | None] = {filename: 0}
+
+    def line(self, filename: str, number: int) -> int | None:
+        """Its number in `source`, if the file is part of that."""
+        if filename not in self._lines_before:
+            self._lines_before[filename] = None
+            if _CELL.search(filename) and (cell := linecache.getlines(filename)):
+                before = self.source["text"].rstrip("\n") + "\n\n# %%\n"
+                self._lines_before[filename], self.source["text"] = before.count("\n"), before + "".join(cell)
+        offset = self._lines_before[filename]
+        return None if offset is None else offset + number
+
+    def lines(self, places: Iterable[tuple[str, int]]) -> tuple[int, ...]:
+        return tuple(line for filename, number in places if (line := self.line(filename, number or 0)))
+
+    def lines_now(self) -> tuple[int, ...]:
+        """Innermost first."""
+        return self.lines((frame.f_code.co_filename, frame.f_lineno) for frame in stack())
+
+    def scope(self) -> list[tuple[str, Any]]:
+        """What the running code can name, the plainest names first."""
+        frames = [frame for frame in stack() if self.line(frame.f_code.co_filename, 1)]
+        spaces = [*(frame.f_locals for frame in frames), *(frame.f_globals for frame in frames)]
+        named = [(name, value) for space in spaces for name, value in list(space.items()) if name[:1] != "_"]
+        return named + [part for name, value in named for part in _parts(name, value, depth=2)]
+
+    def assignment(self, name: str) -> int | None:
+        """The first line that gives this name, or this attribute, a value."""
+        stored = (node for node in self._nodes() if isinstance(getattr(node, "ctx", None), ast.Store))
+        return min((node.lineno for node in stored if _name(node) == name), default=None)
+
+    def setting(self, line: int, value: float) -> int:
+        """Where a number that this line uses is written: here, or where one of its names was set to it."""
+        nodes = self._nodes()
+        spans = [
+            node
+            for node in nodes
+            if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
+        ]
+        used = {_name(node) for node in ast.walk(spans[-1])} if spans else set()
+        for node in nodes:
+            if isinstance(node, ast.Assign) and used & {_name(each) for each in ast.walk(node.targets[0])} - {
+                ""
+            }:
+                numbers = (each.value for each in ast.walk(node.value) if isinstance(each, ast.Constant))
+                if any(
+                    isinstance(each, int | float) and abs(each - value) <= 1e-6 * value for each in numbers
+                ):
+                    return node.lineno
+        return line
+
+    def _nodes(self) -> list[Any]:
+        try:
+            return list(ast.walk(ast.parse(self.source["text"])))
+        except SyntaxError:  # a cell may hold a notebook's own commands
+            return []
+
+
+def stack() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _name(node: ast.AST) -> str:
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _parts(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    """`model.w` is called w, and the items of a list or dict go by their keys."""
+    parts: list[tuple[str, Any]] = []
+    if isinstance(value, dict | list | tuple) and len(value) <= MOST_LOOKED_AT:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        parts = [(f"{name}[{key}]", part) for key, part in items]
+    elif type(value).__module__.partition(".")[0] not in ("builtins", "keras", "tensorflow", "numpy"):
+        prefix = "" if depth == 2 else f"{name}."
+        own = getattr(value, "__dict__", {}) if not isinstance(value, type) else {}
+        parts = [(f"{prefix}{key}", part) for key, part in list(own.items()) if str(key)[:1] != "_"]
+    yield from parts
+    for key, part in parts if depth > 1 else ():
+        yield from _parts(key, part, depth - 1)

@@ -1,0 +1,220 @@
+"""Follow TensorFlow 1's sessions. No op is ever added to the script's graph: that would move its seeds."""
+
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linreg_tb.core.backend import tf
+from linreg_tb.core.patching import wrapped
+from linreg_tb.graphs.capture import Traced, derivatives_of
+from linreg_tb.graphs.differentiation import derivatives_in
+from linreg_tb.graphs.ops import _WRITING as WRITING
+from linreg_tb.watching.eager import SMALL_STATE
+from linreg_tb.watching.followed import Followed
+from linreg_tb.watching.owners import Owners
+
+# isort: split
+from tensorflow.python.client.session import BaseSession  # after the quiet import above
+
+if TYPE_CHECKING:
+    from linreg_tb.watching.watcher import Watcher
+
+MOST_PLANS = 1_000  # a script that makes new ops at every step has a new plan each time
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What one call of `Session.run` does. The keys of inputs and variables are their names."""
+
+    graph: Any
+    fetched: list[Any]  # ops
+    ops: set[Any]
+    fed: list[Any]  # tensors
+    drawn: list[Any]  # from an iterator or a queue
+    variables: dict[str, Any]
+    written: set[str]  # of the trainable ones
+    descends: bool
+    owners: Owners
+
+    @classmethod
+    def of(cls, graph: Any, fetches: list[Any], fed: list[Any], owners: Owners) -> "Plan":
+        fetched = [getattr(each, "op", each) for each in map(graph.as_graph_element, fetches)]
+        fed = [graph.as_graph_element(each) for each in fed]
+        ops = _needed(fetched, fed)
+        known = graph.get_collection("variables") + graph.get_collection("local_variables")
+        variables = {each.op.name: each for each in known if each.op in ops}
+        trainable = {each.op for each in variables.values() if each.trainable}
+        writes = [op for op in ops if WRITING.match(op.type) and op.inputs and op.inputs[0].op in trainable]
+        descends = any(
+            op.inputs[0].op in _needed([each.op for each in op.inputs[1:]], fed) for op in writes[:3]
+        )
+        drawn = [each for op in sorted(ops, key=_made) if _draws(op) for each in op.outputs]
+        written = {op.inputs[0].op.name for op in writes}
+        descends |= any("Apply" in op.type for op in writes)
+        return cls(graph, fetched, ops, fed, drawn, variables, written, descends, owners)
+
+    def traced(self, inputs: Collection[Any], names: Mapping[Any, str]) -> tuple[Traced, dict[Any, str]]:
+        """The ops that ran, and the loss, which the update need not read. All that is fed is an input."""
+        given = [*self.fed, *self.drawn]
+        ends = [
+            *(op for op in self.fetched if not op.outputs or op.outputs[0].dtype != tf.string),
+            *self._losses(),
+        ]
+        ops = sorted(_needed(ends, given), key=_made)
+        whole = self.graph.as_graph_def(add_shapes=True)
+        graph_def = tf.compat.v1.GraphDef(versions=whole.versions, library=whole.library)
+        nodes = {each.name: each.name.replace(":0", "").replace(":", "_") for each in given}
+        for tensor in given:
+            node = graph_def.node.add(name=nodes[tensor.name], op="Placeholder")
+            node.attr["dtype"].type = tensor.dtype.as_datatype_enum
+            node.attr["_output_shapes"].list.shape.add().CopyFrom(tensor.shape.as_proto())
+        wanted = {op.name for op in ops} - set(nodes.values())
+        for node in (each for each in whole.node if each.name in wanted):
+            node.input[:] = [nodes.get(each, each) for each in node.input]
+            graph_def.node.append(node)
+        traced = Traced(
+            graph_def,
+            variables={name: names.get(name, "") for name in self.variables},
+            trainable=frozenset(),
+            outputs=tuple(op.name for op in ends),
+            is_function=False,
+            derivatives=derivatives_of(self.graph),
+            lines={"": self.owners.lines_in(self.graph, [*ops, *(each.op for each in given)])},
+        )
+        return traced, nodes | {name: name for name in self.variables}
+
+    def _losses(self) -> list[Any]:
+        """The one that was differentiated; or else the numbers that the graph computes and nothing reads."""
+        tensor, given = self.graph.get_tensor_by_name, [*self.fed, *self.drawn]
+        for derivative in derivatives_in(self.graph):
+            if any(tensor(each).op in self.ops for each in derivative.gradients.values()):
+                return [tensor(derivative.loss).op]
+        found = []
+        for op in self.graph.get_operations():
+            result = op.outputs[0] if op.outputs else None
+            if result is not None and result.dtype.is_floating and not result.shape.rank and op.type in _ENDS:
+                behind = _needed([op], given)
+                learned = any(each.name in self.written for each in behind)
+                if learned and not any(
+                    each.type == "Placeholder" or WRITING.match(each.type) for each in behind
+                ):
+                    found.append(op)
+        return found
+
+
+_ENDS = ("Mean", "Sum", "RealDiv", "Mul", "Add", "AddV2", "Square", "Pow", "Sqrt", "L2Loss", "Neg", "Abs")
+
+
+class SessionHooks:
+    def __init__(self, watcher: "Watcher") -> None:
+        self._watcher, self._plans = watcher, dict[Any, Plan]()
+        self._models: list[tuple[Any, Plan, Followed]] = []
+
+    def hook(self, hooks: ExitStack) -> None:
+        hooks.enter_context(wrapped(BaseSession, "run", self._run))
+        hooks.enter_context(wrapped(BaseSession, "close", self._close))
+
+    def _run(
+        self, original: Any, session: Any, fetches: Any, feed_dict: Any = None, *more: Any, **named: Any
+    ) -> Any:
+        plan = model = None
+        if self._watcher.listening:
+            with self._watcher.own_work():
+                plan, model = self._before(session, fetches, feed_dict or {})
+        if not (plan and model):
+            return original(session, fetches, feed_dict, *more, **named)
+        wanted, number, values = model.wants_next, model.count, {}
+        if wanted:
+            with self._watcher.own_work(model):
+                state = [name for name, each in plan.variables.items() if not number or _is_small(each)]
+                values = model.read(list(dict.fromkeys([*model.parameters, *state])))
+        if wanted and plan.drawn:  # fetched in the same run, so nothing more is drawn
+            result, drawn = original(session, (fetches, plan.drawn), feed_dict, *more, **named)
+        else:
+            result, drawn = original(session, fetches, feed_dict, *more, **named), []
+        with self._watcher.own_work(model):
+            model.begin_step(values or None)
+            if wanted:
+                batch = _arrays(plan.fed, (feed_dict or {}).values()) | _arrays(plan.drawn, drawn)
+                model.take_batch(
+                    number, batch, {key: values[key] for key in values.keys() - set(model.parameters)}
+                )
+        return result
+
+    def _before(self, session: Any, fetches: Any, feeds: Any) -> tuple[Plan | None, Followed | None]:
+        flat = tf.nest.flatten(fetches, expand_composites=True)
+        key = (
+            session.graph,
+            *(each if isinstance(each, str) else id(each) for each in (*flat, None, *feeds)),
+        )
+        if key not in self._plans:
+            if len(self._plans) > MOST_PLANS:
+                self._plans.clear()
+            try:
+                self._plans[key] = Plan.of(session.graph, flat, list(feeds), self._watcher.owners)
+            except (KeyError, TypeError, ValueError):  # the run will say what is wrong with them
+                return None, None
+        plan = self._plans[key]
+        own = [(first, each) for owner, first, each in self._models if owner is session and not each.closed]
+        if not plan.descends:
+            for first, model in own:
+                if plan.written & first.written:  # started again, or restored
+                    model.close()
+                elif feeds and model.seeks_test_rows and first.written & plan.variables.keys():
+                    model.take_rows(_arrays(plan.fed, feeds.values()))
+            return None, None
+        if found := next((model for first, model in own if plan.written & first.written), None):
+            return plan, found
+        variables = dict(plan.variables)
+        read = lambda keys: dict(zip(keys, session.run([variables[key] for key in keys]), strict=True))  # noqa: E731
+        if found := self._watcher.follow(
+            {name: each for name, each in variables.items() if each.trainable}, read
+        ):
+            self._models.append((session, plan, found))
+            found.take_graph(
+                plan,
+                list(variables),
+                dict(zip(variables, self._watcher.names_of(list(variables.values())), strict=True)),
+            )
+        return plan, found
+
+    def _close(self, original: Any, session: Any) -> Any:
+        for owner, _, model in self._models:
+            if owner is session:
+                model.close()
+        return original(session)
+
+
+def _needed(ends: Iterable[Any], given: list[Any]) -> set[Any]:
+    known, found = {each.name for each in given}, set(ends)
+    waiting = list(found)
+    while waiting:
+        op = waiting.pop()
+        sources = [] if _draws(op) else [each.op for each in op.inputs if each.name not in known]
+        new = {*sources, *op.control_inputs} - found
+        found |= new
+        waiting += new
+    return found
+
+
+def _draws(op: Any) -> bool:
+    return bool(op.type.startswith(("IteratorGetNext", "QueueDequeue")))
+
+
+def _made(op: Any) -> int:
+    return int(op._id)
+
+
+def _is_small(variable: Any) -> bool:
+    return bool((variable.shape.num_elements() or 0) <= SMALL_STATE)
+
+
+def _arrays(tensors: list[Any], values: Iterable[Any]) -> dict[str, Any]:
+    """Copies, since a script may shuffle its arrays in place."""
+    return {
+        each.name: np.array(value, each.dtype.as_numpy_dtype)
+        for each, value in zip(tensors, values, strict=False)
+    }

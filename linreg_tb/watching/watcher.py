@@ -1,0 +1,185 @@
+"""Follow every model that is trained between `start` and `stop`, and change nothing in the training."""
+
+import atexit
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from linreg_tb.core.backend import tf
+from linreg_tb.core.files import log_directory
+from linreg_tb.graphs.differentiation import handle_of, noting_derivatives
+from linreg_tb.graphs.feeding import Arrays
+from linreg_tb.runs import store
+from linreg_tb.views.results import Run
+from linreg_tb.watching.eager import EagerHooks
+from linreg_tb.watching.followed import Followed
+from linreg_tb.watching.keras_hooks import KerasHooks
+from linreg_tb.watching.owners import Owners
+from linreg_tb.watching.script import Script
+from linreg_tb.watching.sessions import SessionHooks
+
+MAX_WATCHED_MODELS = 50
+_at_own_work = threading.Event()  # shared, so that one watcher does not follow another's replays
+
+
+class Watcher:
+    variant = "watched"
+
+    def __init__(self, script: Script, logdir: str | Path, name: str | None) -> None:
+        store.check_name(name)
+        self.script, self.logdir = script, log_directory(logdir).absolute()
+        self.stem = name or store.slug(Path(script.source["name"]).stem)
+        self.owners = Owners(script)
+        self.notes: list[str] = []  # for every run
+        self.features: list[str] = []
+        self.only: Any = None  # a Keras model: no other is followed
+        self.unfinished = False  # the training is known not to have reached its end
+        self.troubles: list[Exception] = []  # of the kit's own, which the script never hears of
+        self._eager = EagerHooks(self)
+        self.keras = KerasHooks(self, self._eager)
+        self._models: list[Followed] = []
+        self._paths: list[Path] = []
+        self._hooks, self._thread, self._stopped = ExitStack(), threading.get_ident(), False
+
+    def start(self) -> Self:
+        self._hooks.enter_context(noting_derivatives())
+        for part in (self.owners, self._eager, self.keras, SessionHooks(self)):
+            part.hook(self._hooks)
+        atexit.register(self.stop)
+        self._hooks.callback(atexit.unregister, self.stop)
+        if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+            shell.events.register("post_run_cell", self._show_progress)
+            self._hooks.callback(shell.events.unregister, "post_run_cell", self._show_progress)
+        return self
+
+    def stop(self, error: BaseException | None = None) -> None:
+        """Take the hooks off, and finish each run. `error` is what ended the training, if anything."""
+        if self._stopped:
+            return
+        error = error or (GeneratorExit() if self.unfinished else None)
+        self._eager.end_step()
+        self._stopped, last = True, self._models[-1:]
+        self._hooks.close()
+        for model in self._models:
+            with self.own_work(model):
+                model.finish(error if model in last and not model.closed else None)
+        self._paths, self._models = self._run_paths(), []
+        if error and not self._paths:
+            with self.own_work():
+                self._keep_crash(error)
+
+    @property
+    def runs(self) -> list[Run]:
+        """One for each model that was trained. Before `stop`, they are still running."""
+        self._show_progress()
+        return [Run.at(path) for path in self._paths or self._run_paths()]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.stop(error)
+
+    # For the hooks
+
+    @property
+    def listening(self) -> bool:
+        return not _at_own_work.is_set() and threading.get_ident() == self._thread
+
+    @contextmanager
+    def own_work(self, model: Followed | None = None) -> Iterator[None]:
+        """Inside, the hooks see nothing, and no error reaches the script."""
+        outermost, notes = not _at_own_work.is_set(), list[str]()
+        _at_own_work.set()
+        try:
+            with self.trying("Some of it could not be followed", notes):
+                yield
+        finally:
+            if outermost:
+                _at_own_work.clear()
+        for note in notes:
+            if model:
+                model.missing(note)
+            elif note not in self.notes:
+                self.notes.append(note)
+
+    @contextmanager
+    def trying(self, loss: str, notes: list[str]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.troubles = [*self.troubles[:9], error]
+            cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+            notes.append(f"{loss}: {cause}.")
+
+    def follow(
+        self,
+        variables: dict[Any, Any],
+        read: Callable[[Sequence[Any]], Arrays[Any]],
+        unused: Sequence[Any] = (),
+    ) -> Followed | None:
+        if self.only and not variables.keys() & {id(handle_of(each)) for each in self.only.weights}:
+            return None
+        if len(self._models) >= MAX_WATCHED_MODELS:
+            note = f"Only the first {MAX_WATCHED_MODELS} models were followed."
+            self.notes += [] if note in self.notes else [note]
+            return None
+        names: dict[Any, str] = {}
+        for key, name in zip(variables, self.names_of(list(variables.values())), strict=True):
+            numbered = (f"{name or 'θ'}{number}" for number in range(1, len(variables) + 2))
+            names[key] = (
+                name
+                if name and name not in names.values()
+                else next(each for each in numbered if each not in names.values())
+            )
+        self._models.append(Followed(self, names, read, self.names_of(unused)))
+        return self._models[-1]
+
+    def names_of(self, variables: Sequence[Any]) -> list[str]:
+        """The name that each was given; or else what the script's code calls it."""
+        in_python: dict[int, str] = {}
+        for name, thing in self.script.scope():
+            if isinstance(thing, tf.Variable) or type(thing).__name__ == "Variable":
+                in_python.setdefault(id(handle_of(thing)), name)
+        return [_own_name(each) or in_python.get(id(handle_of(each)), "") for each in variables]
+
+    def _run_paths(self) -> list[Path]:
+        return [model.path for model in self._models if model.path]
+
+    def _show_progress(self, *_: object) -> None:
+        if not self._stopped:
+            self._eager.end_step()
+            for model in self._models:
+                with self.own_work(model):
+                    model.show_progress()
+
+    def _keep_crash(self, error: BaseException) -> None:
+        """A script that fails in its first step leaves a run only if there is something to say of it."""
+        from linreg_tb.diagnosis.crashes import crash_findings
+        from linreg_tb.runs.snapshot import Snapshot
+        from linreg_tb.runs.still import write_still_run
+        from linreg_tb.runs.summary import Summary
+
+        if findings := crash_findings(error, self.script.line):
+            summary = Summary(
+                run="",
+                created=time.time(),
+                variant=self.variant,
+                verdict="interrupted",
+                diagnosis=[each.to_dict() for each in findings],
+                findings=[each.text for each in findings],
+            )
+            self._paths = [
+                write_still_run(self.logdir, self.stem, Snapshot(summary, source=self.script.source))
+            ]
+
+
+def _own_name(variable: Any) -> str:
+    name: str = getattr(variable, "value", None).name if hasattr(variable, "path") else variable.name  # type: ignore[union-attr]
+    name = re.sub(r"^(sequential|functional)(_\d+)?/", "", name.removesuffix(":0"))
+    return "" if re.fullmatch(r"(.*/)?[Vv]ariable(_\d+)?", name) else name

@@ -1,0 +1,61 @@
+"""The numbers on a watched step's wires, from the batch that each step used."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.landscape import Layout
+from linreg_tb.core.trace import FRAMES, Step, Trace
+from linreg_tb.graphs.diagram import Numbers
+from linreg_tb.graphs.evaluate import Evaluator
+from linreg_tb.graphs.ops import Op
+from linreg_tb.graphs.simplify import simplify
+from linreg_tb.watching.staging import Stage
+
+
+class WatchedGraph:
+    def __init__(
+        self, stage: Stage, layout: Layout, steps: Mapping[int, Step], start: Mapping[Op, Any], note: str
+    ) -> None:
+        self.legible, self.note = simplify(stage.traced, stage.flow), note
+        self._stage, self._layout, self._steps = stage, layout, steps
+        self._in_flow = set(stage.flow.ops)
+        written = {source for op in stage.flow.ops if op.written for source in op.sources}
+        self._fixed = {op: value for op, value in start.items() if op not in written and value.size > 1}
+
+    def numbers(self, trace: Trace) -> dict[int, Numbers]:
+        evaluate, stage, numbers = Evaluator(self.legible), self._stage, {}
+        for position in trace.spread(FRAMES).tolist():
+            number = int(trace.steps[position])
+            last = position + 1 == len(trace)  # no batch came after the last update
+            step = self._steps.get(max(self._steps) if last else number)
+            parameters = self._parameters(trace, position)
+            after = (
+                None
+                if last or trace.steps[position + 1] != number + 1
+                else self._parameters(trace, position + 1)
+            )
+            feeds = self._fixed | parameters
+            if step and self._fits(step.batch):
+                feeds = self._fixed | stage.by_op(step.state) | stage.batch(step.batch) | parameters
+            with suppress(InputError):
+                numbers[number] = evaluate(
+                    {op: each for op, each in feeds.items() if op.is_leaf and op in self._in_flow}, after
+                )
+        return numbers
+
+    def _fits(self, batch: Mapping[Any, Any]) -> bool:
+        """An eager step's graph has the size of its batch built in, so a short one cannot go through it."""
+        ops = self._stage.ops
+        return all(
+            all(
+                size in (None, given)
+                for size, given in zip(ops[key].shapes[0] or (), batch[key].shape, strict=False)
+            )
+            for key in batch.keys() & ops.keys()
+        )
+
+    def _parameters(self, trace: Trace, position: int) -> dict[Op, Any]:
+        values = self._layout.split(trace.parameters[position])
+        return {op: values[name] for name, op in self._stage.parameters.items() if op in self._in_flow}
