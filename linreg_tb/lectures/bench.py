@@ -4,8 +4,8 @@ import io
 import linecache
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,9 @@ from rich.table import Column, Table
 import linreg_tb
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
-from linreg_tb.core.patching import wrapped
 from linreg_tb.lectures.names import View, made_since, rows
 from linreg_tb.lectures.script import Code, Lecture, mistake
+from linreg_tb.runs.store import slug
 from linreg_tb.views.notebook import results_table
 from linreg_tb.views.results import Run
 
@@ -72,11 +72,9 @@ class Bench:
         # AutoGraph and `watch` read the source back.
         name, began = f"<{self._lecture.path.name}, line {code.line}>", time.time()
         linecache.cache[name] = (len(code.text), None, code.text.splitlines(keepends=True), name)
+        stem = slug(self._lecture.path.stem)
         try:
-            watching = (
-                wrapped(linreg_tb, "watch", self._into_logdir) if "watch" in dir(linreg_tb) else nullcontext()
-            )
-            with redirect_stdout(self._output.printed), watching:
+            with redirect_stdout(self._output.printed), _watching_into(self._logdir, stem):
                 exec(compile(code.text, name, "exec"), self.names)
         except Exception as error:
             frames = traceback.walk_tb(error.__traceback__)
@@ -87,5 +85,12 @@ class Bench:
         if code.view is not None and (made := made_since(began, self._logdir)):
             self.link(*made, **code.view)
 
-    def _into_logdir(self, watch: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-        return watch(*arguments, **{"logdir": self._logdir, **named})
+
+@contextmanager
+def _watching_into(logdir: Path, name: str) -> Iterator[None]:
+    """A partial, unlike a wrapper, leaves `watch` to see the block as its caller."""
+    vars(linreg_tb)["watch"] = partial(linreg_tb.watch, logdir=logdir, name=name)
+    try:
+        yield
+    finally:
+        del vars(linreg_tb)["watch"]

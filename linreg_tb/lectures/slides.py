@@ -84,8 +84,11 @@ def _step(lecture: Lecture, step: int) -> dict[str, Any]:
             kind = "question" if part.is_question else "prose"
             return {"kind": kind, "html": _MARKDOWN.render(lecture.illustrated(part, step))}
         if isinstance(part, Code):
-            coloured = highlight(part.text, PythonLexer(), HtmlFormatter(nowrap=True))
-            return {"kind": "code", "html": f"<pre>{coloured}</pre>"}
+            coloured = highlight(part.text, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+            lines = "".join(
+                f'<span class="line">{line}\n</span>' for line in coloured.rstrip("\n").split("\n")
+            )
+            return {"kind": "code", "html": f"<pre>{lines}</pre>"}
         return {"kind": "result", "block": lecture.blocks.index(part.code)}
 
     pages = lecture.pages_of(step)

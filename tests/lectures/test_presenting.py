@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from commands import COMMAND, start, whole
 
-from linreg_tb.lectures import catalogue
+from linreg_tb.lectures import catalogue, script, slides
 
 OWN = """\
 # My lecture
@@ -150,4 +150,31 @@ def test_the_manual_lists_every_lecture_and_its_example_runs(present, cli):
     manual = (Path(__file__).parents[2] / "docs" / "lectures.md").read_text(encoding="utf-8")
     assert all(path.name in manual for path in catalogue.bundled().values())
     example = re.search(r"(?s)````markdown\n(.*?)````", manual)[1]
-    assert "diverged" in present("--no-pause", "--no-board", text=example).out
+    outcome = present("--no-pause", "--no-board", text=example)
+    assert (outcome.status, "diverged" in outcome.out) == (0, True)
+
+
+def test_a_watched_block_shows_its_own_runs_and_keeps_them_in_the_logs(tmp_path, monkeypatch):
+    def block(keys, rate):
+        return f"""```python {keys}
+w = tf.Variable(0.0)
+with linreg_tb.watch():
+    for _ in range(3):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((w * tf.constant([1.0, 2.0]) - tf.constant([2.0, 4.0])) ** 2)
+        w.assign_sub({rate} * tape.gradient(loss, w))
+```
+"""
+
+    monkeypatch.chdir(tmp_path)
+    text = "# T\n" + block("panels=none", 0.1) + block("", 0.2) + block("panels=graph step=1", 0.3)
+    (path := tmp_path / "own.md").write_text(text + "```python unrun\n1 / 0\n```\n", encoding="utf-8")
+    hidden, plain, named = slides.results(script.read(path), tmp_path / "elsewhere")
+    assert (hidden["views"], len(list((tmp_path / "elsewhere").iterdir()))) == ([], 3)
+    for result, rate, keys in [
+        (plain, 0.2, {"panels": "fit,surface,curves"}),
+        (named, 0.3, {"panels": "graph", "step": "1"}),
+    ]:
+        (view,), (run,) = result["views"], result["runs"]
+        assert view["keys"] == {"run": run["run"], **keys}
+        assert f"assign_sub({rate} " in run["scene"]["source"]["text"]

@@ -35,6 +35,17 @@ Nearly two. ![A still of the view](my%20sketch.png)
 faster = fit("line", name="faster", lr=0.5, epochs=20, scale="none")
 ```
 
+## Watched
+
+```python panels=graph
+w = tf.Variable(0.0)
+with linreg_tb.watch():
+    for _ in range(3):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((w * tf.constant([1.0, 2.0]) - 2) ** 2)
+        w.assign_sub(0.1 * tape.gradient(loss, w))
+```
+
 ## Much to read
 
 {"Words and words. " * 400}
@@ -112,12 +123,19 @@ def test_a_clicker_holds_back_the_answer_and_shows_only_what_is_named(page, writ
 
 
 def test_a_clicker_reaches_the_end_of_words_that_do_not_fit(page, written):
-    page.goto(f"{written.as_uri()}#3")
-    assert slide(page) == "3.0"
+    page.goto(f"{written.as_uri()}#4")
+    assert slide(page) == "4.0"
     expect(page.get_by_text("The end.")).not_to_be_in_viewport()
     for _ in range(5):
         page.keyboard.press("PageDown")
     expect(page.get_by_text("The end.")).to_be_in_viewport()
+
+
+def test_a_box_of_the_graph_marks_its_line_on_the_slide(page, written):
+    page.goto(f"{written.as_uri()}#3.1")
+    assert (slide(page), panels(page)) == ("3.1", ["graph"])
+    page.locator("#graph svg").get_by_text("w ← w").first.hover(force=True)
+    expect(page.locator("#words .pointed")).to_have_text("w.assign_sub(0.1 * tape.gradient(loss, w))")
 
 
 def test_slides_read_on_a_phone(page, written):
@@ -126,7 +144,7 @@ def test_slides_read_on_a_phone(page, written):
     for place in each_slide(page):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), place
         expect(page.locator("#on")).to_be_in_viewport()
-    assert place == "3.0"
+    assert place == "4.0"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

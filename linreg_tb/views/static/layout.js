@@ -87,8 +87,9 @@ function arrange(panels) {
     rows.push(rest.splice(0, twoAndTwo ? 2 : CHARTS_IN_A_ROW));
   }
   if (hasWide) rows.splice(1, 0, wide);
-  const height = (row) => (row === wide && row.length === 1 ? "var(--wide-row)" : "var(--chart-row)");
-  $("#panels").style.setProperty("--rows", rows.map(height).join(" "));
+  const heights = rows.map((row) => (row === wide ? "var(--wide-row)" : "var(--chart-row)"));
+  $("#panels").style.setProperty("--rows", heights.join(" "));
+  $("#panels").classList.toggle("long", rows.length > 2);
   $("#panels").dataset.shape = panels.length === 1 && !hasWide ? "one" : "many";
   for (const [index, row] of rows.entries()) {
     const share = ({ place }) => (place === "wide" ? 2 : 1);

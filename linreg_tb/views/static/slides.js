@@ -2,7 +2,7 @@
 
 import { $, element, isIn } from "./dom.js";
 import { isTaken } from "./player.js";
-import { fit, partElement, screensOf } from "./screens.js";
+import { fit, markLines, partElement, screensOf } from "./screens.js";
 import { Shelf, standaloneApp } from "./shelf.js";
 import { unpack } from "./unpack.js";
 
@@ -32,6 +32,7 @@ class Slides {
     addEventListener("click", (event) => event.detail && isIn(event, "button") && $(":focus")?.blur());
     addEventListener("keydown", (event) => this.press(event));
     addEventListener("hashchange", () => this.goToAddress());
+    addEventListener("point", (event) => markLines(this.app.shown.scene.source, event));
     addEventListener("resize", () => fit(this.alreadyRead));
   }
 

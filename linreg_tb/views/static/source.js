@@ -2,6 +2,8 @@
 
 import { element } from "./dom.js";
 
+const DEEPEST_INDENT = 16;
+
 export const sourcePanel = {
   id: "source",
   title: "Source",
@@ -9,6 +11,12 @@ export const sourcePanel = {
   applies: ({ scene }) => Boolean(scene.source),
   create: (parts) => new Source(parts),
 };
+
+function lineElement(text) {
+  const line = element("div", {}, text);
+  line.style.setProperty("--indent", String(Math.min(text.length - text.trimStart().length, DEEPEST_INDENT)));
+  return line;
+}
 
 class Source {
   constructor({ heading, body }) {
@@ -24,7 +32,7 @@ class Source {
     this.heading.textContent = this.heading.title = source.name;
     if (changed) {
       const lines = source.text.trimEnd().split(/\r\n?|\n/);
-      this.listing.replaceChildren(...lines.map((text) => element("div", {}, text)));
+      this.listing.replaceChildren(...lines.map(lineElement));
     }
     for (const [index, line] of [...this.listing.children].entries()) {
       const found = diagnosis.filter((finding) => finding.line === index + 1);
