@@ -20,10 +20,10 @@ LIVE_FRAMES = 20
 
 
 def drawings(
-    training: Training, trace: Trace, final: bool, summary: Summary | None = None
+    training: Training, trace: Trace, final: bool, summary: Summary
 ) -> dict[str, Array]:
     """Unless `final`, the training is waiting to go on, so this must be quick."""
-    classes = len(summary.encoding.get("classes", ())) if summary else 0
+    classes = len(summary.encoding.get("classes", ()))
     landscape, work = training.landscape, WORK if final else LIVE_WORK
     is_line = not classes and training.line(trace.parameters[:1]) is not None
     is_bowl = isinstance(landscape, Bowl)
