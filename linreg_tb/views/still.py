@@ -9,6 +9,7 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.wording import equation, number
 from linreg_tb.runs.snapshot import Snapshot
+from linreg_tb.views.scene.fit import fit
 
 WIDTH, HEIGHT = 250, 190  # between a chart's axes
 LEFT, TOP, BOTTOM = 90, 30, 45
@@ -55,20 +56,26 @@ def _charts(snapshot: Snapshot) -> str:
 
 
 def _fit(snapshot: Snapshot) -> Iterator[str]:
-    """Only of a model that is linear in its features."""
-    summary = snapshot.summary
-    if not summary.w or "sample" not in snapshot.arrays or np.isfinite(summary.accuracy):
+    """A curve over one input, or else predicted against actual. Classes over several inputs get neither."""
+    drawn = fit(snapshot, [-1])
+    if not drawn:
         return
-    rows = _thinned(snapshot.sample)
-    actual, predicted = rows[:, -1], rows[:, :-1] @ [*summary.w.values()] + summary.b
-    if len(summary.w) == 1:
-        x = rows[:, 0]
-        line = np.column_stack([x, predicted])[[x.argmin(), x.argmax()]]
-        yield _chart("The fit", (*summary.w, summary.target), line, dots=rows)
-    else:
-        perfect = np.repeat([[actual.min()], [actual.max()]], 2, axis=1)
-        names = (f"actual {summary.target}", "predicted")
-        yield _chart("Predicted against actual", names, perfect, dots=np.column_stack([actual, predicted]))
+
+    def predictions(stored: str, X: Array) -> Array | None:
+        if drawn[stored] is not None:
+            return np.asarray(drawn[stored][-1], dtype=float)
+        return None if drawn["models"] is None else X @ drawn["models"][-1, :-1] + drawn["models"][-1, -1]
+
+    rows, target = drawn["train"], drawn["target"]["name"]
+    if len(drawn["inputs"]) == 1 and len(drawn["classes"] or ()) <= 2:
+        name, column, probe = drawn["inputs"][0]["name"], drawn["inputs"][0]["column"], drawn["probe"]
+        if (curve := predictions("onProbe", probe)) is not None:
+            line = np.column_stack([probe[:, column], curve])
+            yield _chart("The fit", (name, target), line, dots=_thinned(rows[:, [column, -1]]))
+    elif not drawn["classes"] and (predicted := predictions("predicted", rows[:, :-1])) is not None:
+        perfect = np.repeat([[rows[:, -1].min()], [rows[:, -1].max()]], 2, axis=1)
+        dots = _thinned(np.column_stack([rows[:, -1], predicted]))
+        yield _chart("Predicted against actual", (f"actual {target}", "predicted"), perfect, dots)
 
 
 def _losses(snapshot: Snapshot) -> str:

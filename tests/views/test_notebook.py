@@ -131,9 +131,10 @@ def test_the_still_draws_the_rows_and_the_line(runs):
     fit = picture(still).find("{*}g")
     x, y = run.snapshot.sample.T
     across, up = np.array([[dot.get("cx"), dot.get("cy")] for dot in fit.findall("{*}circle")], float).T
-    ends = np.array([end.split(",") for end in fit.find("{*}polyline").get("points").split()], float)
-    assert_allclose(np.polyval(np.polyfit(across, x, 1), ends[:, 0]), [1, 8], atol=0.05)
-    assert_allclose(np.polyval(np.polyfit(up, y, 1), ends[:, 1]), run.predict([1, 8]), atol=0.15)
+    corners = np.array([end.split(",") for end in fit.find("{*}polyline").get("points").split()], float)
+    along = np.polyval(np.polyfit(across, x, 1), corners[:, 0])
+    assert np.ptp(along) > 6.9
+    assert_allclose(np.polyval(np.polyfit(up, y, 1), corners[:, 1]), run.predict(along), atol=0.15)
 
 
 def test_every_kind_of_run_has_a_still_whose_names_stay_text(runs):

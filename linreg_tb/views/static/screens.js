@@ -61,12 +61,12 @@ export function fit(alreadyRead) {
 }
 
 /** Pointing at a box of the graph marks the lines that made it, in the slide's own code too. */
-export function markLines(source, { detail }) {
+export function markLines(source, lines) {
   for (const block of document.querySelectorAll("#words .code pre")) {
     const start = source?.text.lastIndexOf(block.textContent.trimEnd()) ?? -1;
     const first = start < 0 ? NaN : source.text.slice(0, start).split("\n").length;
     for (const [i, line] of [...block.children].entries()) {
-      line.classList.toggle("pointed", detail.lines.includes(first + i));
+      line.classList.toggle("pointed", lines.includes(first + i));
     }
   }
 }

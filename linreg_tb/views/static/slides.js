@@ -32,7 +32,9 @@ class Slides {
     addEventListener("click", (event) => event.detail && isIn(event, "button") && $(":focus")?.blur());
     addEventListener("keydown", (event) => this.press(event));
     addEventListener("hashchange", () => this.goToAddress());
-    addEventListener("point", (event) => markLines(this.app.shown.scene.source, event));
+    addEventListener("point", (/** @type {CustomEvent} */ { detail }) => {
+      markLines(this.app.shown.scene?.source, detail.lines);
+    });
     addEventListener("resize", () => fit(this.alreadyRead));
   }
 
