@@ -3,13 +3,15 @@
 import base64
 import html
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.wording import equation, number
+from linreg_tb.core.wording import number
 from linreg_tb.runs.snapshot import Snapshot
-from linreg_tb.views.scene.fit import fit
+from linreg_tb.views.scene import scene
 
 WIDTH, HEIGHT = 250, 190  # between a chart's axes
 LEFT, TOP, BOTTOM = 90, 30, 45
@@ -24,15 +26,17 @@ def as_text(text: str) -> str:
 @np.errstate(all="ignore")
 def still_html(snapshot: Snapshot, findings: bool) -> str:
     summary = snapshot.summary
-    model = [equation(summary.target, summary.w, summary.b)] if summary.w else []
-    said = "".join(f"<p>{as_text(text)}</p>" for text in (model + summary.findings if findings else model))
     heading = f"<p><b>{as_text(summary.run)}</b>: {summary.headline}</p>"
+    said = "".join(f"<p>{as_text(text)}</p>" for text in summary.findings if findings)
     if snapshot.arrays:
-        return heading + _picture("The run at its last step", _charts(snapshot)) + said
+        drawn = scene(replace(snapshot, diagram=None))  # which would take longest
+        charts = _side_by_side([*_fit(drawn["fit"]), _losses(snapshot)])
+        model = f"<p>{as_text(drawn['frames'][-1]['equation'])}</p>"
+        return heading + _picture("The run at its last step", charts) + model + said
     if snapshot.diagram:
         from linreg_tb.graphs.draw import render  # Graphviz is slow to import
 
-        return _picture("The computation graph", render(snapshot.diagram, "svg").decode()) + said
+        return heading + _picture("The computation graph", render(snapshot.diagram, "svg").decode()) + said
     return heading + said
 
 
@@ -43,8 +47,8 @@ def _picture(description: str, svg: str) -> str:
     )
 
 
-def _charts(snapshot: Snapshot) -> str:
-    charts, across = [*_fit(snapshot), _losses(snapshot)], LEFT + WIDTH
+def _side_by_side(charts: list[str]) -> str:
+    across = LEFT + WIDTH
     placed = (
         f'<g transform="translate({LEFT + i * across} {TOP})">{each}</g>' for i, each in enumerate(charts)
     )
@@ -55,9 +59,8 @@ def _charts(snapshot: Snapshot) -> str:
     )
 
 
-def _fit(snapshot: Snapshot) -> Iterator[str]:
+def _fit(drawn: dict[str, Any] | None) -> Iterator[str]:
     """A curve over one input, or else predicted against actual. Classes over several inputs get neither."""
-    drawn = fit(snapshot, [-1])
     if not drawn:
         return
 
@@ -70,7 +73,10 @@ def _fit(snapshot: Snapshot) -> Iterator[str]:
     if len(drawn["inputs"]) == 1 and len(drawn["classes"] or ()) <= 2:
         name, column, probe = drawn["inputs"][0]["name"], drawn["inputs"][0]["column"], drawn["probe"]
         if (curve := predictions("onProbe", probe)) is not None:
-            line = np.column_stack([probe[:, column], curve])
+            # Of two classes, the scene has the log-odds.
+            line = np.column_stack(
+                [probe[:, column], 1 / (1 + np.exp(-curve)) if drawn["classes"] else curve]
+            )
             yield _chart("The fit", (name, target), line, dots=_thinned(rows[:, [column, -1]]))
     elif not drawn["classes"] and (predicted := predictions("predicted", rows[:, :-1])) is not None:
         perfect = np.repeat([[rows[:, -1].min()], [rows[:, -1].max()]], 2, axis=1)
