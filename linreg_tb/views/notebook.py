@@ -1,8 +1,8 @@
 """Runs in a notebook: the page itself where scripts run, and a still picture where they do not."""
 
-import base64
 import html
 import lzma
+import string
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MOST_WEIGHTS = 3  # more would not fit on a line
 HEIGHT = 760
+# 85 letters that need no escaping in JSON, HTML or JavaScript.
+_DIGITS = string.ascii_letters + string.digits + "!#()*+,-./:;=?@[]^_{|}~"
 
 
 class Runs(list["Run"]):
@@ -70,10 +72,8 @@ def runs_html(snapshots: Sequence["Snapshot"], view: Mapping[str, str] | None = 
     decoder = (STATIC / "unlzma.js").read_text("utf-8").replace("export function", "function")
     loader = f"""<!DOCTYPE html><script>{{
 {decoder}
-const opened = (text, size) =>
-  new TextDecoder().decode(unlzma(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)), size));
 (0, eval)(opened({_packed_plotly()}));
-document.write(opened({_packed(page.encode())}));
+document.write(opened({packed(page)}));
 }}</script>"""
     still = still_html(snapshots[0], findings="findings" in (view or {}).get("panels", "findings"))
     layer = "grid-area: 1 / 1; min-width: 0"
@@ -82,13 +82,15 @@ document.write(opened({_packed(page.encode())}));
     return f'<div style="display: grid"><div style="{layer}">{still}</div>{frame}</div>'
 
 
-def _packed(content: bytes) -> str:
-    """The arguments of `opened`."""
-    return (
-        f"`{base64.b64encode(lzma.compress(content, lzma.FORMAT_ALONE, preset=4)).decode()}`, {len(content)}"
-    )
+def packed(text: str) -> str:
+    """The arguments of `opened` in static/unlzma.js. Base 85 is a sixteenth shorter than base 64."""
+    content = text.encode()
+    small = lzma.compress(content, lzma.FORMAT_ALONE, preset=4)
+    words = np.frombuffer(small + bytes(-len(small) % 4), "<u4")
+    digits = words[:, None] // 85 ** np.arange(5) % 85
+    return f"`{np.frombuffer(_DIGITS.encode(), np.uint8)[digits].tobytes().decode()}`, `{_DIGITS}`, {len(content)}"
 
 
 @cache
 def _packed_plotly() -> str:
-    return _packed(plotly_js().read_bytes())
+    return packed(plotly_js().read_text("utf-8"))

@@ -1,7 +1,6 @@
 """Runs, sweeps, TensorBoard and a lecture in a notebook that is really executed."""
 
 import base64
-import lzma
 import re
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -18,6 +17,7 @@ from playwright.sync_api import expect
 from linreg_tb.core.wording import equation
 from linreg_tb.lectures import ipynb, script
 from linreg_tb.views.assets import STATIC
+from linreg_tb.views.notebook import packed
 from linreg_tb.views.still import WIDTH, still_html
 
 LECTURE = """\
@@ -149,11 +149,7 @@ def test_every_kind_of_run_has_a_still_whose_names_stay_text(runs):
 def test_the_page_unpacks_whatever_python_packs(page):
     random = np.random.default_rng(0)
     page.add_script_tag(content=(STATIC / "unlzma.js").read_text("utf-8").replace("export ", ""))
-    for letters in (1, 2, 5, 256):
-        pieces = [
-            random.integers(letters, size=size, dtype=np.uint8).tobytes() for size in 2 ** np.arange(10)
-        ]
-        content = b"".join(pieces[i] for i in random.integers(10, size=150))
-        packed = list(lzma.compress(content, lzma.FORMAT_ALONE, preset=4))
-        unpack = "([packed, size]) => Array.from(unlzma(Uint8Array.from(packed), size)).join()"
-        assert page.evaluate(unpack, [packed, len(content)]) == ",".join(map(str, content))
+    for letters in ["a", "ab", "<'\\`${", [chr(code) for code in range(1, 900)]]:
+        pieces = ["".join(random.choice(list(letters), size)) for size in 2 ** np.arange(10)]
+        text = "".join(pieces[i] for i in random.integers(10, size=150))
+        assert page.evaluate(f"opened({packed(text)})") == text

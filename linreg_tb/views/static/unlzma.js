@@ -1,7 +1,19 @@
 // Undoes Python's lzma.compress(…, FORMAT_ALONE) with its usual settings. A notebook holds plotly.js once
 // for each run that it shows, and the gzip that browsers can undo by themselves leaves a quarter more.
 
-export function unlzma(packed, size) {
+/** Undoes `packed` in notebook.py. */
+export function opened(text, digits, size) {
+  const values = new Uint8Array(128);
+  for (const [value, digit] of [...digits].entries()) values[digit.charCodeAt(0)] = value;
+  const words = new Uint32Array(text.length / 5);
+  for (let i = text.length - 1; i >= 0; i--) {
+    const word = Math.floor(i / 5);
+    words[word] = 85 * words[word] + values[text.charCodeAt(i)];
+  }
+  return new TextDecoder().decode(unlzma(new Uint8Array(words.buffer), size));
+}
+
+function unlzma(packed, size) {
   const bytes = new Uint8Array(size);
   const decoder = new RangeDecoder(packed.subarray(13)); // past the header
   const table = (length) => new Uint16Array(length).fill(1024);
