@@ -59,8 +59,7 @@ class GraphLandscape(Landscape):
 
     def feeds(self, theta: Array, batch: Feeds | None = None) -> dict[Op, Any]:
         """For `replay`. What `batch` leaves out is as in the first batch."""
-        values = dict(zip(self.parameters.values(), self.layout.split(theta).values(), strict=True))
-        return {**self.state, **self.batches[0], **(batch or {}), **values}
+        return {**self.state, **self.batches[0], **(batch or {}), **self.variables_at(theta)}
 
     def values(self, tensors: Sequence[Any], theta: Array, batch: Feeds | None = None) -> list[NDArray[Any]]:
         return self.replay(tensors, self.feeds(theta, batch))
@@ -101,6 +100,9 @@ class GraphLandscape(Landscape):
                 for op, value in zip(written, new, strict=True)
             }
             yield now, float(np.sum(loss))
+
+    def variables_at(self, theta: Array) -> dict[Op, Any]:
+        return dict(zip(self.parameters.values(), self.layout.split(theta).values(), strict=True))
 
     def theta_of(self, variables: Feeds) -> Array:
         return self.layout.join({name: variables[op] for name, op in self.parameters.items()})
@@ -153,6 +155,16 @@ class GraphLandscape(Landscape):
         vars(other).update(replay=self.replay, _without_dropout=self._without_dropout)
         return other
 
+    def over(self, batches: Sequence[Arrays[Op]], most_rows: int) -> Self:
+        """The same loss, on batches that it never trained on."""
+        table = at_most(self.row_layout.joined(batches), most_rows)
+        at_once = self.on(table)
+        return (
+            self.on(table, [self.batches[0] | each for each in batches])
+            if at_once._weight_at_once is None
+            else at_once
+        )
+
     def rough(self) -> Self:
         fewer = max(200, int(ROUGH_COST / self.cost_of_a_row))
         return self.on(at_most(self.table, fewer), self.batches[:4]) if self.rows > fewer else self
@@ -172,7 +184,10 @@ class GraphLandscape(Landscape):
         """Batches, with the weights that make the loss a sum over them."""
         if self._weight_at_once is not None:
             return [(self.row_layout.batch_of(self.table), self._weight_at_once)]
-        sizes = [self.row_layout.count(batch) or 1 for batch in self.batches[:MOST_BATCHES]]
+        sizes = [
+            self.row_layout.count(batch) or 1
+            for batch in self.batches[: 16 * MOST_BATCHES if self.precise else MOST_BATCHES]
+        ]
         return [(batch, size / sum(sizes)) for batch, size in zip(self.batches, sizes, strict=False)]
 
     @cached_property
@@ -205,7 +220,7 @@ class GraphLandscape(Landscape):
     @property
     def _is_first_batch(self) -> bool:
         first = self.row_layout.rows_of(self.batches[0])
-        return all(np.array_equal(first[op], self.table[op], equal_nan=True) for op in first)
+        return all(first[op].tobytes() == self.table[op].tobytes() for op in first)
 
     @cached_property
     def _takes_any_rows(self) -> bool:
@@ -238,13 +253,13 @@ class GraphLandscape(Landscape):
     def _gradient(self) -> Any:
         by = [Tensor(op) for op in self.parameters.values()]
         own = next((gradients for loss, gradients in self.flow.descents if loss == self.objective), {})
-        if any(op.inside for op in ancestors([self.objective.op])) and own:  # a loop reads its own variables
-            found = [
-                self.replay.copy(own[each.op]) if each.op in own else 0 * self.replay.copy(each)
-                for each in by
-            ]
-        else:
-            found = self.replay.gradients(self.objective, by)
+        looped = {each for op in ancestors([self.objective.op]) if op.inside for each in op.sources}
+        found = self.replay.gradients(self.objective, by)
+        # A loop reads its variables itself, so only the script's own backward pass reaches them.
+        found = [
+            self.replay.copy(own[each.op]) if each.op in looped and each.op in own else anew
+            for each, anew in zip(by, found, strict=True)
+        ]
         with self.replay.building():
             return tf.concat([tf.cast(tf.reshape(each, [-1]), tf.float64) for each in found], 0)
 

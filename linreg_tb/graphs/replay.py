@@ -27,7 +27,7 @@ _FROM_A_SEED = {
     "TruncatedNormal": "StatelessTruncatedNormal",
 }
 _CHECKS = ("CheckNumerics", "EnsureShape")
-_OF_THE_SCRIPT = re.compile(r"PyFunc|Iterator|Queue|Lookup|Table|Summary|Print|Switch|Merge|Enter")
+_OF_THE_SCRIPT = re.compile(r"PyFunc|Iterator|Queue|Lookup|Table|Summary|Print|Enter")
 _ASSIGNMENTS = {"Assign": lambda old, new: new, "AssignAdd": tf.add, "AssignSub": tf.subtract}
 
 
@@ -46,6 +46,7 @@ class Replay:
         self._edited: dict[Tensor, Any] = {}
         self._left: dict[tuple[Op, Op], Any] = {}  # what an op leaves in a variable
         self._calls: dict[tuple[Any, ...], Any] = {}
+        self._branches: dict[Tensor, tuple[tuple[Tensor, bool], ...]] = {}
         self._last_writer: dict[Op, Op] = {}
         self._writer_before: dict[tuple[Op, Op], Op | None] = {}
         for op in flow.ops:
@@ -82,7 +83,7 @@ class Replay:
         try:
             with self.graph.as_default():
                 yield
-        except (ValueError, TypeError, LookupError, tf.errors.OpError) as error:
+        except (ValueError, TypeError, LookupError, StopIteration, tf.errors.OpError) as error:
             raise ReplayError(str(error).split("\n")[0]) from error
 
     def copy(self, tensor: Tensor) -> Any:
@@ -144,6 +145,16 @@ class Replay:
         inputs, attrs = [self.copy(each) for each in op.inputs], dict(op.attrs)
         if op.type in _CHECKS:
             return inputs
+        if op.type.endswith("Switch"):  # TensorFlow 1's condition: both branches run, and one is chosen
+            return [inputs[0], inputs[0]]
+        if op.type.endswith("Merge"):
+            place, (test, taken) = next(
+                (at, self._branch(each)[-1]) for at, each in enumerate(op.inputs) if self._branch(each)
+            )
+            return [
+                tf.where(tf.equal(self.copy(test), taken), inputs[place], inputs[1 - place]),
+                tf.constant(0),
+            ]
         if op.type in _FROM_A_SEED:
             seed = tf.stack([self._seed, self.flow.ops.index(op)])
             make = getattr(tf.raw_ops, _FROM_A_SEED[op.type])
@@ -180,9 +191,23 @@ class Replay:
                 self._left[op, variable] = tf.raw_ops.ReadVariableOp(resource=inputs[place], dtype=dtype)
         return [self._left[op, held[0]]] if op.written else list(made.outputs)
 
+    def _branch(self, tensor: Tensor) -> tuple[tuple[Tensor, bool], ...]:
+        """The tests of the conditions that it lies in, each with the outcome that leads to it."""
+        if not self._branches:
+            for op in self.flow.ops:
+                within = max((self._branches.get(each, ()) for each in op.inputs), key=len, default=())
+                for port in range(len(op.dtypes)):
+                    own = ((op.inputs[1], bool(port)),) if op.type.endswith("Switch") else ()
+                    self._branches[Tensor(op, port)] = (
+                        within[:-1] if op.type.endswith("Merge") else within + own
+                    )
+        return self._branches[tensor]
+
     def _held_by(self, op: Op) -> dict[int, Op]:
         """By their places among its inputs, the variables that an op takes as such, and not as values."""
         variables = {place: each for place, each in enumerate(op.sources) if each.type == "Variable"}
+        if op.type.endswith("Switch"):
+            return {}
         if op.inside or not variables:
             return variables
         arguments = self.graph.op_def_for_type(op.type).input_arg

@@ -39,7 +39,7 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc]
         self._watcher = watcher = new_watcher(last.script, last.logdir, last.stem)
         watcher.variant, watcher.features, watcher.only = "own-loop", self._features, self.model
         self._open.enter_context(watcher.start())
-        self._open.enter_context(watcher.keras.stepwise(self.model))
+        self._open.enter_context(watcher.keras.training(self.model))
         watcher.unfinished = True
 
     def on_train_end(self, logs: object = None) -> None:

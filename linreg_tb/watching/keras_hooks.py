@@ -14,6 +14,8 @@ from linreg_tb.watching.owners import keras_3
 if TYPE_CHECKING:
     from linreg_tb.watching.watcher import Watcher
 
+MOST_TEST_BATCHES = 500
+
 
 class KerasHooks:
     def __init__(self, watcher: "Watcher", eager: EagerHooks) -> None:
@@ -29,47 +31,41 @@ class KerasHooks:
                 hooks.enter_context(wrapped(keras.Model, name, wrapper))
 
     @contextmanager
-    def stepwise(self, model: Any) -> Iterator[None]:
-        """Given a Python iterator, Keras calls its compiled step with each batch, where that can be seen."""
+    def training(self, model: Any) -> Iterator[None]:
         # A step that was traced before the watching began has left no note of what it differentiates.
         model.make_train_function(force=model not in self._traced_in_sight)
         self._traced_in_sight.add(model)
-        train = model.train_function
-
-        def train_in_sight(iterator: Any) -> Any:
-            if not isinstance(iterator, tf.data.Iterator):
-                return train(iterator)
-            batches = _drawn_from(iterator)
-            return train(chain([next(batches)], batches))
-
-        model.train_function = train_in_sight
-        try:
+        with _stepwise(model, "train_function"):
             yield
-        finally:
-            if model.train_function is train_in_sight:
-                model.train_function = train
 
     def _fit(self, original: Any, model: Any, *arguments: Any, **named: Any) -> Any:
         if not (self._watcher.listening and getattr(model, "compiled", False)):
             return original(model, *arguments, **named)
-        with self.stepwise(model):
+        with self.training(model):
             return original(model, *arguments, **named)
 
     def _evaluate(self, original: Any, model: Any, *arguments: Any, **named: Any) -> Any:
         followed = self._eager.model_of(model.trainable_weights) if self._watcher.listening else None
         if not (followed and named.get("_use_cached_eval_dataset")):  # which only `fit` passes
             return original(model, *arguments, **named)
-        batches: list[list[Any]] = []
-        self._eager.validation = batches if followed.seeks_test_rows else _Forgetful()
+        self._eager.end_step()
+        batches: list[dict[Any, Any]] = []
+
+        def keep(inputs: list[Any]) -> None:
+            if inputs and followed.seeks_test_rows and len(batches) < MOST_TEST_BATCHES:
+                batches.append(
+                    {at: each.numpy() for at, each in enumerate(inputs) if each.dtype.is_numpy_compatible}
+                )
+
+        model.make_test_function()
+        self._eager.validating = keep
         try:
-            scores = original(model, *arguments, **named)
+            with _stepwise(model, "test_function"):
+                scores = original(model, *arguments, **named)
         finally:
-            self._eager.validation = None
+            self._eager.validating = None
         with self._watcher.own_work(followed):
-            arrays = [[each.numpy() for each in batch if each.dtype.is_numpy_compatible] for batch in batches]
-            followed.take_validation(
-                float(scores.get("loss", "nan")), [dict(enumerate(each)) for each in arrays]
-            )
+            followed.take_validation(float(scores.get("loss", "nan")), batches)
         return scores
 
     def _compile(self, original: Any, model: Any, *arguments: Any, **named: Any) -> Any:
@@ -80,9 +76,23 @@ class KerasHooks:
         return original(model, *arguments, **named)
 
 
-class _Forgetful(list[list[Any]]):
-    def append(self, _: list[Any]) -> None:
-        pass
+@contextmanager
+def _stepwise(model: Any, name: str) -> Iterator[None]:
+    """Given a Python iterator, Keras calls its compiled step with each batch, where that can be seen."""
+    function = getattr(model, name)
+
+    def in_sight(iterator: Any) -> Any:
+        if not isinstance(iterator, tf.data.Iterator):
+            return function(iterator)
+        batches = _drawn_from(iterator)
+        return function(chain([next(batches)], batches))
+
+    vars(model)[name] = in_sight
+    try:
+        yield
+    finally:
+        if getattr(model, name) is in_sight:
+            vars(model)[name] = function
 
 
 def _drawn_from(iterator: Any) -> Iterator[Any]:

@@ -22,7 +22,9 @@ class Pool:
     @classmethod
     def of(cls, batches: Sequence[Arrays[Any]], layout: RowLayout[Any], ended: bool) -> "Pool":
         """`ended`: the script has had no other batches, and will have none."""
-        if all(batch[key] is batches[0][key] for batch in batches for key in layout.axes) and layout.axes:
+        if all(batch[key] is batches[0][key] for batch in batches for key in layout.axes) and (
+            layout.axes or not changing(batches)
+        ):
             return cls(batches[:1], layout.rows_of(batches[0]), True)
         try:
             table = layout.joined(batches)

@@ -1,6 +1,7 @@
 """Read a step's update: its rate, and whether it is plain descent, momentum or something else."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -8,92 +9,107 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.backend import tf
+from linreg_tb.core.trace import Step, Trace
+from linreg_tb.diagnosis.evidence import Rate
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import RESHAPING, Flow, Op, Tensor, ancestors, descendants
 from linreg_tb.graphs.replay import ReplayError
+from linreg_tb.watching.script import Script
 
 _PASSING = {"Add", "AddV2", "Sub", "Neg", "Mul", "RealDiv", *RESHAPING}
 _NAMED = re.compile(r"adadelta|adafactor|adagrad|adamax|adamw|nadam|adam|ftrl|lamb|lion|rmsprop")
 
 
-def rate_tensor(flow: Flow, parameters: list[Op]) -> Tensor | None:
-    """The number, known before any gradient, by which each parameter's move is multiplied last."""
-    write = next((op for op in flow.ops if op.written in parameters), None)
-    if not write:
-        return None
-    behind = ancestors([write])
-    if kept := [op for op in behind if op.type == "Variable" and op.title.endswith("learning_rate")]:
-        return Tensor(kept[0])
-    arguments = [each.name for each in tf.Graph().op_def_for_type(write.type).input_arg]
-    if named := [
-        each for each, name in zip(write.inputs, arguments, strict=False) if name in ("lr", "alpha")
-    ]:
-        return named[0].origin
-    pulled = descendants(
-        [
-            *parameters,
-            *(op for op in flow.ops if op.backward or (op.type == "Placeholder" and Tensor(op).shape)),
-        ],
-        flow.ops,
-    )
-    waiting = write.inputs[1:]
+def rate_of(graph: GraphLandscape, script: Script) -> Rate | None:
+    parameters = list(graph.parameters.values())
+    write = next((op for op in graph.flow.ops if op.written in parameters), None)
+    with suppress(ReplayError, ValueError):
+        if write and (tensor := _rate_tensor(graph.flow, write, parameters)):
+            value = abs(float(f"{graph.values([tensor], graph.somewhere)[0].item():.7g}"))
+            reader = next((op for op in graph.flow.ops if tensor in op.inputs and op.lines), write)
+            return Rate(value, script.setting(reader.lines[0], value) if reader.lines else None, tensor)
+    return None
+
+
+def _rate_tensor(flow: Flow, write: Op, parameters: list[Op]) -> Tensor | None:
+    """The number, known before any gradient, by which a parameter's move is multiplied last."""
+    for op in ancestors([write]):
+        if op.type == "Variable" and op.title.endswith("learning_rate"):
+            return Tensor(op)
+    for tensor, argument in zip(write.inputs, tf.Graph().op_def_for_type(write.type).input_arg, strict=False):
+        if argument.name in ("lr", "alpha"):
+            return tensor.origin
+    data = [op for op in flow.ops if op.backward or (op.type == "Placeholder" and Tensor(op).shape)]
+    pulled, waiting = descendants([*parameters, *data], flow.ops), write.inputs[1:]
     for tensor in waiting:
         op = tensor.op
         factors = [each for each in op.inputs if each.op not in pulled]
-        if (
-            op.type == "Mul"
-            and len(factors) == 1
-            and not factors[0].shape
-            and not set(op.sources) & set(parameters)
-        ):
-            rate = factors[0].origin
-            while rate.op.type in ("Mul", "RealDiv") and any(
-                each.type == "Pow" for each in ancestors(rate.op.sources[1:])
-            ):
-                if (
-                    rate.op.type == "Mul" and rate.op.sources[1].type == "Pow"
-                ):  # a decay, not Adam's correction
-                    break
-                rate = rate.op.inputs[0].origin
-            return rate
+        decays = not set(op.sources).isdisjoint(parameters)
+        if op.type == "Mul" and len(factors) == 1 and not factors[0].shape and not decays:
+            return _without_correction(factors[0].origin)
         if (op.type in _PASSING or op.written) and not op.backward:
             waiting += [each for each in op.inputs if each.op in pulled]
     return None
 
 
-def update_rule(graph: GraphLandscape, rate: float) -> dict[str, Any]:
-    """The settings that two replayed steps bear out."""
+def _without_correction(rate: Tensor) -> Tensor:
+    """Adam multiplies its rate by √(1 − β₂ᵗ), and divides it by 1 − β₁ᵗ."""
+    while rate.op.type in ("Mul", "RealDiv") and rate.op.sources[1].type in ("Sqrt", "Sub"):
+        if not any(each.type == "Pow" for each in ancestors(rate.op.sources[1:])):
+            break
+        rate = rate.op.inputs[0].origin
+    return rate
+
+
+@np.errstate(all="ignore")
+def update_rule(graph: GraphLandscape, rate: Rate | None) -> dict[str, Any]:
+    """As settings. It is called plain descent or momentum only if two replayed steps bear that out."""
     state = " ".join(
-        f"{op.title.partition('/')[0]} {op.type}"
-        for op in graph.flow.ops
-        if op.written or (op.type == "Variable" and not op.trainable)
+        op.type if op.written else op.title for op in graph.flow.ops if op.written or not op.trainable
     )
-    if named := _NAMED.search(state.lower()):
-        return {"optimizer": named[0]}
-    with suppress(ReplayError), np.errstate(all="ignore"):
-        one = graph.on(graph.row_layout.rows_of(graph.batches[0]), graph.batches[:1])
-        start = one.somewhere
-        steps = one.descend(dict(zip(one.parameters.values(), one.layout.split(start).values(), strict=True)))
-        path = np.array([start, *(one.theta_of(next(steps)[0]) for _ in range(2))])
-        moves, downhill = np.diff(path, axis=0), -rate * one.gradient(path[:2])
+    named = _NAMED.search(state.lower().replace("lambda", ""))
+    settings: dict[str, Any] = {
+        "lr": rate.value if rate else np.nan,
+        "optimizer": named[0] if named else "unknown",
+    }
+    if named or not rate:
+        return settings
+    with suppress(ReplayError):
+        one = replace(graph, dropout=False).on(graph.row_layout.rows_of(graph.batches[0]), graph.batches[:1])
+        start = one.variables_at(one.somewhere)
+        steps = one.descend(start)
+        states = [start, next(steps)[0], next(steps)[0]]
+        path = np.array([one.theta_of(each) for each in states])
+        rates = [abs(one.values([rate.tensor], one.somewhere, each)[0].item()) for each in states[:2]]
+        moves, downhill = np.diff(path, axis=0), -np.c_[rates] * one.gradient(path[:2])
         gain = moves[0] @ downhill[0] / (downhill[0] @ downhill[0])
         momentum = (moves[1] - gain * downhill[1]) @ moves[0] / (moves[0] @ moves[0])
-        expected = gain * downhill + [0 * moves[0], momentum * moves[0]]
-        fits = np.linalg.norm(moves - expected, axis=1) <= 1e-4 * np.linalg.norm(moves, axis=1)
-        if gain > 0 and fits.all() and -1e-3 < momentum < 1:
-            momentum = round(float(momentum), 3) + 0.0
-            return {
-                "optimizer": "momentum" if momentum else "sgd",
-                "momentum": momentum,
-                "gain": float(f"{gain:.4g}"),
-            }
-    return {"optimizer": "unknown"}
+        misses = np.linalg.norm(moves - gain * downhill - np.c_[[0, momentum]] * moves[0], axis=1)
+        rounding = 1e-4 if one.precise else 2e-2
+        if (
+            gain > 0
+            and (misses <= rounding * np.linalg.norm(moves, axis=1)).all()
+            and -rounding < momentum < 1
+        ):
+            digits = 3 if one.precise else 2
+            momentum = max(0.0, round(float(momentum), digits))
+            kind = "momentum" if momentum else "sgd"
+            settings |= {"optimizer": kind, "momentum": momentum, "gain": float(f"{gain:.{digits}g}")}
+    return settings
 
 
-def in_float64(graph: GraphLandscape) -> GraphLandscape:
-    """Where every op has a kernel for that."""
-    precise = replace(graph, precise=True)
+@np.errstate(all="ignore")
+def repeats_the_update(graph: GraphLandscape, steps: Sequence[Step], trace: Trace) -> bool:
+    """Whether the replay makes the same step as the script did. It does not if numpy had a hand in it."""
+    if any(op.type == "RandomUniform" for op in graph.flow.ops):
+        return True  # its draws cannot be made again, but others are as good
     with suppress(ReplayError):
-        precise.gradient(precise.somewhere)
-        return precise
-    return graph
+        for step in steps[:1]:
+            if len(later := trace.parameters[trace.steps == step.number + 1]):
+                before = graph.layout.join(step.parameters)
+                variables, _ = next(
+                    graph.descend({**step.state, **graph.variables_at(before)}, batches=[step.batch])
+                )
+                tolerance = 1e-3 * np.nanmax(np.abs(later[0] - before), initial=0)
+                return np.allclose(graph.theta_of(variables), later[0], 1e-6, tolerance, equal_nan=True)
+    return False

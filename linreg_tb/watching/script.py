@@ -78,8 +78,8 @@ class Script:
             return []
 
 
-def stack() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
+def stack(frame: FrameType | None = None) -> Iterator[FrameType]:
+    frame = frame or sys._getframe(1)
     while frame:
         yield frame
         frame = frame.f_back

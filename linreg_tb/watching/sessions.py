@@ -1,8 +1,10 @@
 """Follow TensorFlow 1's sessions. No op is ever added to the script's graph: that would move its seeds."""
 
-from collections.abc import Collection, Iterable, Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,8 +14,7 @@ from linreg_tb.core.patching import wrapped
 from linreg_tb.graphs.capture import Traced, derivatives_of
 from linreg_tb.graphs.differentiation import derivatives_in
 from linreg_tb.graphs.ops import _WRITING as WRITING
-from linreg_tb.watching.eager import SMALL_STATE
-from linreg_tb.watching.followed import Followed
+from linreg_tb.watching.followed import SMALL_STATE, Followed
 from linreg_tb.watching.owners import Owners
 
 # isort: split
@@ -35,7 +36,7 @@ class Plan:
     fed: list[Any]  # tensors
     drawn: list[Any]  # from an iterator or a queue
     variables: dict[str, Any]
-    written: set[str]  # of the trainable ones
+    writes: set[Any]  # the ops that change the trainable ones
     descends: bool
     owners: Owners
 
@@ -52,9 +53,18 @@ class Plan:
             op.inputs[0].op in _needed([each.op for each in op.inputs[1:]], fed) for op in writes[:3]
         )
         drawn = [each for op in sorted(ops, key=_made) if _draws(op) for each in op.outputs]
-        written = {op.inputs[0].op.name for op in writes}
         descends |= any("Apply" in op.type for op in writes)
-        return cls(graph, fetched, ops, fed, drawn, variables, written, descends, owners)
+        return cls(graph, fetched, ops, fed, drawn, variables, set(writes), descends, owners)
+
+    @cached_property
+    def written(self) -> set[str]:
+        return {op.inputs[0].op.name for op in self.writes}
+
+    @cached_property
+    def place_of_loss(self) -> int | None:
+        """Among what is fetched. The kit does not ask for it: that might change the last digits."""
+        losses = {each.loss.partition(":")[0] for each in derivatives_in(self.graph)}
+        return next((place for place, op in enumerate(self.fetched) if op.name in losses), None)
 
     def traced(self, inputs: Collection[Any], names: Mapping[Any, str]) -> tuple[Traced, dict[Any, str]]:
         """The ops that ran, and the loss, which the update need not read. All that is fed is an input."""
@@ -129,8 +139,14 @@ class SessionHooks:
         wanted, number, values = model.wants_next, model.count, {}
         if wanted:
             with self._watcher.own_work(model):
-                state = [name for name, each in plan.variables.items() if not number or _is_small(each)]
-                values = model.read(list(dict.fromkeys([*model.parameters, *state])))
+                small = [name for name, each in plan.variables.items() if not number or _is_small(each)]
+                values = model.read(
+                    list(
+                        dict.fromkeys(
+                            [*model.parameters, *(each for each in small if each in model.seen.start)]
+                        )
+                    )
+                )
         if wanted and plan.drawn:  # fetched in the same run, so nothing more is drawn
             result, drawn = original(session, (fetches, plan.drawn), feed_dict, *more, **named)
         else:
@@ -139,9 +155,10 @@ class SessionHooks:
             model.begin_step(values or None)
             if wanted:
                 batch = _arrays(plan.fed, (feed_dict or {}).values()) | _arrays(plan.drawn, drawn)
-                model.take_batch(
-                    number, batch, {key: values[key] for key in values.keys() - set(model.parameters)}
-                )
+                state = {key: values[key] for key in values.keys() - set(model.parameters)}
+                place = plan.place_of_loss
+                loss = math.nan if place is None else float(np.sum(tf.nest.flatten(result)[place]))
+                model.take_batch(number, batch, state, loss)
         return result
 
     def _before(self, session: Any, fetches: Any, feeds: Any) -> tuple[Plan | None, Followed | None]:
@@ -166,20 +183,22 @@ class SessionHooks:
                 elif feeds and model.seeks_test_rows and first.written & plan.variables.keys():
                     model.take_rows(_arrays(plan.fed, feeds.values()))
             return None, None
-        if found := next((model for first, model in own if plan.written & first.written), None):
-            return plan, found
-        variables = dict(plan.variables)
-        read = lambda keys: dict(zip(keys, session.run([variables[key] for key in keys]), strict=True))  # noqa: E731
-        if found := self._watcher.follow(
-            {name: each for name, each in variables.items() if each.trainable}, read
-        ):
-            self._models.append((session, plan, found))
-            found.take_graph(
-                plan,
-                list(variables),
-                dict(zip(variables, self._watcher.names_of(list(variables.values())), strict=True)),
-            )
-        return plan, found
+        for first, model in own:
+            if plan.written & first.written:
+                if plan.writes != first.writes:
+                    model.step_differs(model.count)
+                return plan, model
+        return plan, self._follow(session, plan)
+
+    def _follow(self, session: Any, plan: Plan) -> Followed | None:
+        def read(keys: Sequence[str]) -> dict[str, Any]:
+            return dict(zip(keys, session.run([plan.variables[key] for key in keys]), strict=True))
+
+        parameters = {name: each for name, each in plan.variables.items() if each.trainable}
+        if model := self._watcher.follow(parameters, read, {}):
+            self._models.append((session, plan, model))
+            model.take_graph(plan, list(plan.variables), self._watcher.names_of(plan.variables))
+        return model
 
     def _close(self, original: Any, session: Any) -> Any:
         for owner, _, model in self._models:

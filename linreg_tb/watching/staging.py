@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,10 @@ from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors, descendants
 from linreg_tb.graphs.replay import Replay, ReplayError
 from linreg_tb.graphs.roles import SQUASHING, Roles, find_roles
 from linreg_tb.watching.pool import LARGE_INPUT, changing, same
+from linreg_tb.watching.script import Script
+from linreg_tb.watching.sightings import Sightings
 
 LARGEST_CONSTANT = 10_000  # bytes: the raw graph leaves out the contents of larger data
-
-
-class SeenStep(Protocol):
-    def traced(self, inputs: Collection[Any], names: Mapping[Any, str]) -> tuple[Traced, dict[Any, str]]:
-        """Its graph, and the node of each input's and variable's key."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +40,15 @@ class Stage:
         return self.constant_data | self.by_op(values)
 
 
-def staged(
-    step: SeenStep,
-    names: Mapping[Any, str],
-    parameter_keys: Sequence[Any],
-    variables: Arrays[Any],
-    batches: Sequence[Arrays[Any]],
-    scope: Sequence[tuple[str, Any]],
-) -> Stage:
+def staged(seen: Sightings, script: Script) -> Stage:
+    assert seen.step
+    step, names, parameter_keys, variables, batches = (
+        seen.step,
+        seen.names,
+        seen.parameters,
+        seen.start,
+        seen.batches,
+    )
     first, varying = batches[0], changing(batches)
     traced, nodes = step.traced(varying | {key for key in first if first[key].size > LARGE_INPUT}, names)
     flow = flatten(traced)
@@ -57,7 +56,7 @@ def staged(
     ops = {key: by_name[node] for key, node in nodes.items() if node in by_name}
     for key, value in variables.items():
         if key in ops or key in parameter_keys:  # a parameter that the step never reads still has its place
-            op = ops.setdefault(key, Op(str(key), "Variable", [], {}, [], [], title=names[key]))
+            op = ops.setdefault(key, Op(str(key), "Variable", [], {}, [], [], title=names.get(key, "")))
             op.shapes, op.dtypes, op.trainable = (
                 [value.shape],
                 [tf.as_dtype(value.dtype)],
@@ -77,9 +76,12 @@ def staged(
     within = ancestors([loss.op] if loss else [each.op for each in flow.outputs] + flow.effects)
     moving = {ops[key] for key in varying if key in ops} & within
     data, constant_data = _data(flow, within, values, moving)
-    for op, twin in _twins(data, {op: key for key, op in ops.items()}, batches).items():
+    copies = _constants([op for op in flow.ops if op not in within]) | {
+        op: values[op] for op in values if op not in within
+    }
+    for op, twin in _twins(data, copies, {op: key for key, op in ops.items()}, batches).items():
         _merge(flow, op, twin)
-        del data[op]
+        data.pop(op, None)
         constant_data.pop(op, None)
         ops = {key: each for key, each in ops.items() if each is not op}
     row_layout = RowLayout.of(data)
@@ -90,7 +92,8 @@ def staged(
         if op.type == "Placeholder" and (Tensor(op).shape is None or None in (Tensor(op).shape or ())[1:]):
             op.shapes = [value.shape]
     roles = loss and find_roles(flow, loss, parameters.values(), list(row_layout.axes))
-    _name_inputs(flow, values | constant_data, roles, scope, set(parameters))
+    _name_inputs(flow, values | constant_data, roles, seen.scope, set(parameters))
+    _add_lines(flow, script)
     return Stage(traced, flow, ops, parameters, constant_data, row_layout, roles, assumed)
 
 
@@ -156,12 +159,7 @@ def _data(flow: Flow, within: set[Op], values: Arrays[Op], moving: set[Op]) -> t
     """What may hold rows, and which of those are constants: with full batches, data need never be fed."""
     if len(moving) > 1 or any(values[op].ndim for op in moving):
         return {op: values[op] for op in flow.ops if op in moving}, {}
-    constants = {
-        op: value
-        for op in flow.ops
-        if op in within and op.type == "Const" and Tensor(op).shape and not op.backward
-        if (value := tf.make_ndarray(op.attrs["value"].tensor)).size > (1 if Tensor(op).is_float else 4)
-    }
+    constants = _constants([op for op in flow.ops if op in within])
     found = constants | {
         op: value for op, value in values.items() if op in within and op.type == "Placeholder"
     }
@@ -169,22 +167,35 @@ def _data(flow: Flow, within: set[Op], values: Arrays[Op], moving: set[Op]) -> t
     return arrays or {op: values[op] for op in flow.ops if op in found}, constants
 
 
-def _twins(data: Arrays[Op], keys: Mapping[Op, Any], batches: Sequence[Arrays[Any]]) -> dict[Op, Op]:
+def _constants(ops: list[Op]) -> Arrays[Op]:
+    """Those that are arrays, and no mere shape or axis."""
+    arrays = (op for op in ops if op.type == "Const" and Tensor(op).shape and not op.backward)
+    values = {op: tf.make_ndarray(op.attrs["value"].tensor) for op in arrays}
+    return {op: value for op, value in values.items() if value.size > (1 if Tensor(op).is_float else 4)}
+
+
+def _twins(
+    data: Arrays[Op], elsewhere: Arrays[Op], keys: Mapping[Op, Any], batches: Sequence[Arrays[Any]]
+) -> dict[Op, Op]:
     """An array that is used twice is converted twice. Each later copy, with the first."""
 
     def always_equal(one: Op, other: Op) -> bool:
         both = [batch for batch in batches if keys.get(one) in batch and keys.get(other) in batch]
-        return same(data[one], data[other]) and all(same(each[keys[one]], each[keys[other]]) for each in both)
+        return same(values[one], values[other]) and all(
+            same(each[keys[one]], each[keys[other]]) for each in both
+        )
 
-    ops = list(data)
+    values = data | elsewhere
+    ops = list(values)
     found = {
-        op: next((first for first in ops[:at] if always_equal(op, first)), None) for at, op in enumerate(ops)
+        op: next((first for first in ops[: min(at, len(data))] if always_equal(op, first)), None)
+        for at, op in enumerate(ops)
     }
     return {op: first for op, first in found.items() if first}
 
 
 def _merge(flow: Flow, copy: Op, first: Op) -> None:
-    flow.ops.remove(copy)
+    flow.ops[:] = [first, *(op for op in flow.ops if op not in (first, copy))]
     for op in flow.ops:
         op.inputs = [Tensor(first) if each.op is copy else each for each in op.inputs]
 
@@ -216,6 +227,24 @@ def _name_inputs(
         numbered = (f"{usual[-1]}{number}" for number in range(2, len(inputs) + len(taken) + 3))
         op.title = next(named, None) or next(name for name in (*usual, *numbered) if name not in taken)
         taken.add(op.title)
+    # A power that numpy worked out, as in `a * x**2`, comes in as an input of its own.
+    for op, base in permutations(roles.features[:10], 2) if roles else ():
+        for power, sign in enumerate("²³⁴⁵⁶⁷⁸⁹", 2):
+            if values[op].shape == values[base].shape and np.allclose(
+                values[op], values[base] ** power, 1e-6, 0
+            ):
+                op.title = op.title if np.isin(values[base], (0, 1, -1)).all() else base.title + sign
+
+
+def _add_lines(flow: Flow, script: Script) -> None:
+    """A leaf's line is the one that names it, or else that of the first op to read it."""
+    for op in flow.ops:
+        for source in op.sources:
+            if not source.inputs and not source.lines:
+                source.lines = op.lines
+    for op in flow.ops:
+        if op.is_leaf and op.title.isidentifier() and (line := script.assignment(op.title)):
+            op.lines = (line, *op.lines)
 
 
 def _stands_for(thing: Any, op: Op, value: Any) -> bool:

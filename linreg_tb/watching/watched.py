@@ -26,10 +26,10 @@ from linreg_tb.graphs.feeding import Arrays, at_most, length
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.replay import ReplayError
+from linreg_tb.graphs.roles import dropouts
 from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.watching import recognising
-from linreg_tb.watching.pool import Pool, row_hashes
-from linreg_tb.watching.rule import in_float64
+from linreg_tb.watching.pool import row_hashes
 
 LOSS_COST = 1e7  # multiply-adds for the loss at one step, beyond which a sample of the rows stands for all
 FEWEST_ROWS = 500
@@ -39,18 +39,21 @@ MOST_CONFUSED = 20  # classes in a confusion table
 
 
 class Watched(Training):
-    def __init__(self, whole: GraphLandscape, pool: Pool, name: str, settings: Settings) -> None:
-        self.whole, self.pool, self.name, self.settings = whole, pool, name, settings
+    def __init__(
+        self, whole: GraphLandscape, all_rows_seen: bool, name: str, settings: Settings, features: list[str]
+    ) -> None:
+        """`features` are a caller's own names for the columns of X."""
+        self.whole, self.all_rows_seen, self.name, self.settings = whole, all_rows_seen, name, settings
         self.graph = whole.on(at_most(whole.table, max(FEWEST_ROWS, int(LOSS_COST / whole.cost_of_a_row))))
         self.graph.loss(whole.somewhere)  # which raises if it cannot be replayed
-        self.precise = in_float64(whole) if whole.layout.size <= MOST_PRECISE else whole
-        self.all_rows_seen = pool.whole
+        self.precise = _in_float64(whole) if whole.layout.size <= MOST_PRECISE else whole
         self.notes: list[str] = []
-        self.features: list[str] = []  # a caller's own names for the columns of X
         self.reported: dict[str, dict[int, float]] = {"loss_test": {}, "lr": {}}  # curves, by step
-        self.test, self._test_graph = None, self.graph
+        self.test, self._test_rows = None, 0
+        self._test_graph: GraphLandscape | None = None
         self._labels = np.empty(0)  # of each class, in the script's own numbers
         self.train = self._rows(whole.table, first=True)
+        self.features = features if self.train and len(features) == self.train.X.shape[1] else []
         self._remembered: dict[tuple[str, bytes], Any] = {}
 
     @property
@@ -65,21 +68,14 @@ class Watched(Training):
     def classes(self) -> int:
         return len(self._labels)
 
-    def share_seen(self, rows: Arrays[Op]) -> float:
-        """Of these rows, among the training rows."""
-        return float(np.isin(row_hashes(rows), self._hashes).mean())
+    def has_seen(self, batch: Arrays[Op]) -> bool:
+        return bool(np.isin(row_hashes(self.whole.row_layout.rows_of(batch)), self._hashes).all())
 
-    def take_test_rows(self, batches: list[Arrays[Op]]) -> None:
-        table = self.whole.row_layout.joined(batches)
-        test = replace(self.whole, dropout=False).on(
-            at_most(table, max(FEWEST_ROWS, self.graph.rows)), batches
-        )
-        test.loss(test.somewhere)
-        self.test, self._test_graph = self._rows(table), test
-
-    @property
-    def has_test_rows(self) -> bool:
-        return self._test_graph is not self.graph
+    def take_test_rows(self, graph: GraphLandscape, batches: list[Arrays[Op]]) -> None:
+        table = graph.row_layout.joined(batches)
+        self.test, self._test_rows = self._rows(table), length(table)
+        self._test_graph = graph.over(batches, max(FEWEST_ROWS, self.graph.rows))
+        self._remembered = {key: value for key, value in self._remembered.items() if key[0] != "test"}
 
     def curves(self, trace: Trace) -> dict[str, Array]:
         curves = {
@@ -87,7 +83,7 @@ class Watched(Training):
             for tag, values in self.reported.items()
             if len(set(values.values())) > (tag == "lr")
         }
-        if self.has_test_rows and "loss_test" not in curves:
+        if self._test_graph and "loss_test" not in curves:
             curves["loss_test"] = self._at_each("test", self._test_graph.loss, trace.parameters)
         return curves
 
@@ -97,7 +93,7 @@ class Watched(Training):
     def scalars(self, path: Array) -> dict[str, Array]:
         if self.features and (line := self.line(path)) is not None:
             return dict(zip(line_tags(self.features), line.T, strict=True))
-        reserved = ("loss", "loss_test", "lr", "step", "weights", "gradients", "residuals")
+        reserved = ("loss", "loss_test", "lr", "step")
         return {
             f"{tag} (parameter)" if tag in reserved else tag: each
             for tag, each in super().scalars(path).items()
@@ -114,7 +110,8 @@ class Watched(Training):
         if self.train and not self.classes:
             some = self.train.at_most(self._rough.rows)
             samples["residuals"] = self.graph.predict(theta, some.X) - some.y
-        return samples
+        # TensorBoard fails on a tag that is both a scalar's and a histogram's.
+        return {f"all {tag}" if tag in layout.shapes else tag: each for tag, each in samples.items()}
 
     def arrays(self) -> dict[str, Array]:
         bowl = self.bowl
@@ -125,7 +122,7 @@ class Watched(Training):
         results: dict[str, Any] = dict(
             data=self.name,
             rows=length(table),
-            test_rows=len(self.test.y) if self.test else 0,
+            test_rows=self._test_rows,
             loss_name=self._loss_name,
             parameters=small_values(layout.split(theta)),
             notes=[*self._notes_on_the_loss(), *self.notes],
@@ -238,7 +235,8 @@ class Watched(Training):
     @cached_property
     def _loss_name(self) -> str:
         with suppress(ReplayError, ValueError):
-            return recognising.loss_name(self.precise) if self.whole.roles else ""
+            name = recognising.loss_name(self.precise) if self.whole.roles else ""
+            return f"{name} with dropout" if name and dropouts(self.whole.flow) else name
         return ""
 
     @cached_property
@@ -248,6 +246,15 @@ class Watched(Training):
     @cached_property
     def _hashes(self) -> Any:
         return row_hashes(self.whole.table)
+
+
+def _in_float64(graph: GraphLandscape) -> GraphLandscape:
+    """Where every op has a kernel for that."""
+    precise = replace(graph, precise=True)
+    with suppress(ReplayError):
+        precise.gradient(precise.somewhere)
+        return precise
+    return graph
 
 
 def _columns(op: Op, table: Mapping[Op, Any]) -> list[str]:

@@ -5,19 +5,22 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.files import log_directory
+from linreg_tb.diagnosis.crashes import crash_findings
 from linreg_tb.graphs.differentiation import handle_of, noting_derivatives
-from linreg_tb.graphs.feeding import Arrays
 from linreg_tb.runs import store
+from linreg_tb.runs.snapshot import Snapshot
+from linreg_tb.runs.still import write_still_run
+from linreg_tb.runs.summary import Summary
 from linreg_tb.views.results import Run
 from linreg_tb.watching.eager import EagerHooks
-from linreg_tb.watching.followed import Followed
+from linreg_tb.watching.followed import Followed, Read
 from linreg_tb.watching.keras_hooks import KerasHooks
 from linreg_tb.watching.owners import Owners
 from linreg_tb.watching.script import Script
@@ -103,10 +106,7 @@ class Watcher:
             if outermost:
                 _at_own_work.clear()
         for note in notes:
-            if model:
-                model.missing(note)
-            elif note not in self.notes:
-                self.notes.append(note)
+            _add_once(model.seen.notes if model else self.notes, note)
 
     @contextmanager
     def trying(self, loss: str, notes: list[str]) -> Iterator[None]:
@@ -117,36 +117,32 @@ class Watcher:
             cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
             notes.append(f"{loss}: {cause}.")
 
-    def follow(
-        self,
-        variables: dict[Any, Any],
-        read: Callable[[Sequence[Any]], Arrays[Any]],
-        unused: Sequence[Any] = (),
-    ) -> Followed | None:
-        if self.only and not variables.keys() & {id(handle_of(each)) for each in self.only.weights}:
+    def follow(self, parameters: dict[Any, Any], read: Read, unused: dict[Any, Any]) -> Followed | None:
+        """`parameters` are variables, by the keys that `read` takes."""
+        if self.only and not parameters.keys() & {id(handle_of(each)) for each in self.only.weights}:
             return None
         if len(self._models) >= MAX_WATCHED_MODELS:
-            note = f"Only the first {MAX_WATCHED_MODELS} models were followed."
-            self.notes += [] if note in self.notes else [note]
+            _add_once(self.notes, f"Only the first {MAX_WATCHED_MODELS} models were followed.")
             return None
         names: dict[Any, str] = {}
-        for key, name in zip(variables, self.names_of(list(variables.values())), strict=True):
-            numbered = (f"{name or 'θ'}{number}" for number in range(1, len(variables) + 2))
-            names[key] = (
-                name
-                if name and name not in names.values()
-                else next(each for each in numbered if each not in names.values())
-            )
-        self._models.append(Followed(self, names, read, self.names_of(unused)))
+        for key, name in self.names_of(parameters).items():
+            choices = [name] if name else []
+            choices += [f"{name or 'θ'}{number}" for number in range(1, len(parameters) + 1)]
+            names[key] = next(each for each in choices if each not in names.values())
+        self._models.append(Followed(self, names, read, list(self.names_of(unused).values())))
         return self._models[-1]
 
-    def names_of(self, variables: Sequence[Any]) -> list[str]:
+    def names_of(self, variables: dict[Any, Any]) -> dict[Any, str]:
         """The name that each was given; or else what the script's code calls it."""
         in_python: dict[int, str] = {}
-        for name, thing in self.script.scope():
-            if isinstance(thing, tf.Variable) or type(thing).__name__ == "Variable":
+        for name, thing in self.script.scope() if variables else ():
+            if isinstance(thing, tf.Variable) or (
+                type(thing).__name__ == "Variable" and hasattr(thing, "path")
+            ):
                 in_python.setdefault(id(handle_of(thing)), name)
-        return [_own_name(each) or in_python.get(id(handle_of(each)), "") for each in variables]
+        return {
+            key: _own_name(each) or in_python.get(id(handle_of(each)), "") for key, each in variables.items()
+        }
 
     def _run_paths(self) -> list[Path]:
         return [model.path for model in self._models if model.path]
@@ -160,11 +156,6 @@ class Watcher:
 
     def _keep_crash(self, error: BaseException) -> None:
         """A script that fails in its first step leaves a run only if there is something to say of it."""
-        from linreg_tb.diagnosis.crashes import crash_findings
-        from linreg_tb.runs.snapshot import Snapshot
-        from linreg_tb.runs.still import write_still_run
-        from linreg_tb.runs.summary import Summary
-
         if findings := crash_findings(error, self.script.line):
             summary = Summary(
                 run="",
@@ -179,7 +170,12 @@ class Watcher:
             ]
 
 
+def _add_once(notes: list[str], sentence: str) -> None:
+    if sentence not in notes:
+        notes.append(sentence)
+
+
 def _own_name(variable: Any) -> str:
-    name: str = getattr(variable, "value", None).name if hasattr(variable, "path") else variable.name  # type: ignore[union-attr]
+    name: str = (variable.value if hasattr(variable, "path") else variable).name  # Keras wraps its own
     name = re.sub(r"^(sequential|functional)(_\d+)?/", "", name.removesuffix(":0"))
     return "" if re.fullmatch(r"(.*/)?[Vv]ariable(_\d+)?", name) else name

@@ -9,6 +9,7 @@ from linreg_tb.graphs.ops import _WRITING
 from linreg_tb.graphs.roles import SQUASHING
 
 MOST_CALLS = 50_000
+MOST_NUMBERS_AFTER = 50_000_000  # held after an update: the script may have gone on to other work
 
 
 class Call(NamedTuple):
@@ -30,6 +31,13 @@ class Call(NamedTuple):
         )
 
 
+class Outline(NamedTuple):
+    """Enough to tell whether two steps ran the same ops."""
+
+    types: tuple[str, ...]
+    leaves: int
+
+
 @dataclass(frozen=True)
 class Slice:
     """The calls that make one step of one model, and the tensors that come into them from outside."""
@@ -37,9 +45,8 @@ class Slice:
     calls: list[Call]  # in the order in which they ran
     leaves: list[Any]  # in an order that is the same for every such step
     handles: list[Any]
-    # The calls' types, and the leaves so far, once the loss is reached and in all.
-    forward: tuple[tuple[str, ...], int]
-    whole: tuple[tuple[str, ...], int]
+    forward: Outline  # as far as the loss
+    whole: Outline
 
 
 @dataclass
@@ -48,6 +55,7 @@ class Window:
     calls: list[Call] = field(default_factory=list)
     variables: dict[int, Any] = field(default_factory=dict)  # by their handles' ids
     before: dict[int, Any] = field(default_factory=dict)  # their values, where a read or a start shows them
+    _since_write: int = -1
     _new: set[int] = field(default_factory=set)
     _causes: list[list[int | None]] = field(default_factory=list)
     _latest: dict[int, int] = field(default_factory=dict)  # the call that made a tensor or wrote a variable
@@ -58,8 +66,18 @@ class Window:
         elif call.type == "AssignVariableOp" and id(call.inputs[0]) in self._new:  # its first value
             self._new.remove(id(call.inputs[0]))
             self.before[id(call.inputs[0])] = call.inputs[1]
-        elif len(self.calls) < MOST_CALLS:
+        elif call.function and call.written and self._new.issuperset(map(id, call.written)):  # the same
+            self._new.difference_update(map(id, call.written))
+        elif len(self.calls) < MOST_CALLS and self._since_write < MOST_NUMBERS_AFTER:
             self.calls.append(call)
+            if call.function.written if call.function else call.type.startswith(("Assign", "Resource")):
+                self._since_write = 0
+            elif self._since_write >= 0 and call.outputs:
+                self._since_write += call.outputs[0]._num_elements()
+
+    def knows(self, handle: Any) -> bool:
+        """Whether a variable's value before the step is known, or it had none yet."""
+        return id(handle) in self.before or id(handle) in self._new
 
     def slice(self, losses: list[Any], parameters: Collection[int], extra: Iterable[Any] = ()) -> Slice:
         """All that leads to the losses, to a change of the parameters, and to the `extra` tensors."""
@@ -71,7 +89,7 @@ class Window:
         types: list[str] = []
         outside: dict[int, Any] = {}
 
-        def reach(ends: Iterable[int | None]) -> tuple[tuple[str, ...], int]:
+        def reach(ends: Iterable[int | None]) -> Outline:
             waiting = [at for at in ends if at is not None][::-1]
             while waiting:
                 if (at := waiting.pop()) not in seen:
@@ -82,7 +100,7 @@ class Window:
                         if cause is None or tensor.dtype is tf.resource:
                             outside.setdefault(id(tensor), tensor)
                     waiting += [cause for cause in self._causes[at][::-1] if cause is not None]
-            return tuple(types), sum(each.dtype is not tf.resource for each in outside.values())
+            return Outline(tuple(types), sum(each.dtype is not tf.resource for each in outside.values()))
 
         forward = reach([self._latest.get(id(each)) for each in losses] if losses else updates)
         whole = reach(updates)

@@ -6,30 +6,31 @@ from typing import Any
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.landscape import Layout
-from linreg_tb.core.trace import FRAMES, Step, Trace
+from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.graphs.diagram import Numbers
 from linreg_tb.graphs.evaluate import Evaluator
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.simplify import simplify
+from linreg_tb.watching.sightings import Sightings
 from linreg_tb.watching.staging import Stage
 
 
 class WatchedGraph:
-    def __init__(
-        self, stage: Stage, layout: Layout, steps: Mapping[int, Step], start: Mapping[Op, Any], note: str
-    ) -> None:
+    def __init__(self, stage: Stage, layout: Layout, seen: Sightings, note: str) -> None:
         self.legible, self.note = simplify(stage.traced, stage.flow), note
-        self._stage, self._layout, self._steps = stage, layout, steps
+        self._stage, self._layout, self._steps = stage, layout, seen.steps
         self._in_flow = set(stage.flow.ops)
         written = {source for op in stage.flow.ops if op.written for source in op.sources}
-        self._fixed = {op: value for op, value in start.items() if op not in written and value.size > 1}
+        self._fixed = {
+            op: value for op, value in stage.by_op(seen.start).items() if op not in written and value.size > 1
+        }
 
     def numbers(self, trace: Trace) -> dict[int, Numbers]:
         evaluate, stage, numbers = Evaluator(self.legible), self._stage, {}
         for position in trace.spread(FRAMES).tolist():
             number = int(trace.steps[position])
             last = position + 1 == len(trace)  # no batch came after the last update
-            step = self._steps.get(max(self._steps) if last else number)
+            step = self._steps.get(max(self._steps, default=0) if last else number)
             parameters = self._parameters(trace, position)
             after = (
                 None

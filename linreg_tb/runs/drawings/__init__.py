@@ -19,9 +19,7 @@ LIVE_WORK = 1e9
 LIVE_FRAMES = 20
 
 
-def drawings(
-    training: Training, trace: Trace, final: bool, summary: Summary
-) -> dict[str, Array]:
+def drawings(training: Training, trace: Trace, final: bool, summary: Summary) -> dict[str, Array]:
     """Unless `final`, the training is waiting to go on, so this must be quick."""
     classes = len(summary.encoding.get("classes", ()))
     landscape, work = training.landscape, WORK if final else LIVE_WORK

@@ -1,0 +1,71 @@
+"""Hear of each op that runs eagerly, while a window is open."""
+
+from contextlib import ExitStack
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from linreg_tb.core.backend import tf
+from linreg_tb.core.patching import wrapped
+from linreg_tb.watching.script import stack
+from linreg_tb.watching.window import Call, Window
+
+# isort: split
+from tensorflow.python import pywrap_tfe  # after the quiet import above
+from tensorflow.python.framework import op_callbacks
+from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
+
+if TYPE_CHECKING:
+    from linreg_tb.watching.watcher import Watcher
+
+
+class Listener:
+    def __init__(self, watcher: "Watcher") -> None:
+        self._watcher, self._hooks = watcher, ExitStack()
+        self.window: Window | None = None
+        self.scope = ""  # that of the backward pass, while a tape works out its gradients
+
+    def open(self, detailed: bool) -> None:
+        self.window = Window(detailed)
+        op_callbacks.add_op_callback(self._op)
+        self._hooks.callback(op_callbacks.remove_op_callback, self._op)
+        self._hooks.enter_context(wrapped(pywrap_tfe, "TFE_Py_FastPathExecute", _reading_variables_first))
+
+    def close(self) -> Window | None:
+        window, self.window = self.window, None
+        self._hooks.close()
+        return window
+
+    def add(self, kind: str, inputs: Any, outputs: Any, attrs: Any = (), function: Any = None) -> None:
+        if window := self.window:
+            owners = self._watcher.owners
+            scope, lines = (
+                (self.scope + owners.scope_now, owners.lines_now()) if window.detailed else ("", ())
+            )
+            window.add(Call(kind, tuple(inputs), tuple(outputs or ()), attrs or (), scope, lines, function))
+
+    def _op(
+        self, kind: Any, inputs: Any, attrs: Any, outputs: Any, op_name: Any = None, graph: Any = None
+    ) -> None:
+        kind = kind.decode() if isinstance(kind, bytes) else kind
+        is_function = kind.startswith("__")  # those have a hook of their own
+        if self.window and graph is None and not is_function and self._watcher.listening:
+            self.add(kind, inputs, outputs, attrs)
+            if self.window.detailed and "Variable" in kind:  # the op has only a handle, which has no name
+                callers = (frame.f_locals.get("self") for frame in islice(stack(), 10))
+                for variable in islice((each for each in callers if isinstance(each, tf.Variable)), 1):
+                    self.window.variables.setdefault(id(getattr(variable, "_handle", None)), variable)
+
+
+def _reading_variables_first(original: Any, *arguments: Any) -> Any:
+    """TensorFlow's quick way to run an op reads a variable that it is given, and tells no callback of it."""
+    return original(*map(_read_if_variable, arguments))
+
+
+def _read_if_variable(argument: Any) -> Any:
+    if isinstance(argument, BaseResourceVariable):
+        return argument.value()
+    if type(argument) in (list, tuple) and any(
+        isinstance(each, BaseResourceVariable) for each in argument[:99]
+    ):
+        return [_read_if_variable(each) for each in argument]
+    return argument
