@@ -10,9 +10,10 @@ from linreg_tb.core.landscape import Landscape
 from linreg_tb.core.trace import Trace
 
 CALL_COST = 5e6  # multiply-adds that take as long as one call of a graph, however small
-FEWEST_TICKS, MOST_TICKS = 5, 41
+FEWEST_TICKS, MOST_TICKS = 5, 31
 DECIDING_NUMBERS = 4_000_000  # of the path, from which the plane is chosen
 MOST_STRETCH = 12  # up to here, two parameters get ranges of the same length
+STUCK = 0.01  # of the first loss
 STORED_DIRECTIONS = 1_001  # parameters
 
 
@@ -21,7 +22,7 @@ def plane(
 ) -> dict[str, Array]:
     """`cost` is a guess at that of one loss, for a landscape that does not know its own."""
     size, near = landscape.layout.size, in_sight(trace)
-    if not len(near):
+    if not len(near) or landscape.cost == math.inf:
         return {}
     optimum = landscape.optimum
     marks = np.empty((0, size)) if optimum is None else optimum[None]
@@ -30,12 +31,18 @@ def plane(
         origin = trace.parameters[near[-1]]
         some = near[trace[near].spread(max(4, DECIDING_NUMBERS // size))] if size > 4_000 else near
         directions, shares = main_directions(trace.parameters[some] - origin)
-    path, marks = (each @ directions.T - directions @ origin for each in (trace.parameters, marks))
+    path = np.array([directions @ (theta - origin) for theta in trace.parameters])
+    marks = (marks - origin) @ directions.T
 
     rough = landscape.rough()
     calls = work / (CALL_COST + (rough.cost or cost) + 20 * size)
     count = int(np.clip(math.sqrt(calls), FEWEST_TICKS, MOST_TICKS))
-    ticks = np.linspace(*_window(np.vstack([path[near], marks]), size), count if size > 1 else 3 * count).T
+    # Seen from close by, a path that gets nowhere would look like a long way down.
+    stuck = not np.ptp(trace.loss[near]) > STUCK * abs(trace.loss[0])
+    shortest = max(1.0, np.abs(trace.parameters[0]).max()) if stuck else 0.0
+    ticks = np.linspace(
+        *_window(np.vstack([path[near], marks]), size, shortest), count if size > 1 else 3 * count
+    ).T
 
     def loss_at(points: Array) -> Array:
         """A few at a time, as a large model's θs would not all fit in memory."""
@@ -74,11 +81,11 @@ def main_directions(offsets: Array) -> tuple[Array, Array]:
     return directions, np.sum(along**2, axis=0) / (np.sum((offsets / reach) ** 2) or 1.0)
 
 
-def _window(points: Array, size: int) -> tuple[Array, Array]:
+def _window(points: Array, size: int, shortest: float) -> tuple[Array, Array]:
     low, high = points.min(axis=0), points.max(axis=0)
-    spans, longest = high - low, (high - low).max() or max(1.0, np.abs(high).max())
+    spans, longest = high - low, max((high - low).max(), shortest) or 1.0
     if size > 2:
         spans = np.maximum(spans, longest / 2)
     else:
-        spans = np.where((spans == 0) | (spans * MOST_STRETCH > longest), longest, spans)
+        spans = np.where((spans <= shortest) | (spans * MOST_STRETCH > longest), longest, spans)
     return (low + high) / 2 - 0.75 * spans, (low + high) / 2 + 0.75 * spans

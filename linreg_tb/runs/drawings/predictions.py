@@ -78,9 +78,11 @@ def _units(landscape: Landscape, path: Array, probe: Array, classes: int) -> dic
     """What each unit of the last hidden layer adds: the output with that unit alone, less that with none."""
     places = landscape.layout.split(np.arange(landscape.layout.size, dtype=float))
     several = [each for each in places.values() if each.size > 1]
-    if len(several) < 2 or several[-1].squeeze().ndim != 1 or several[-1].size > MOST_UNITS:
+    columns = [each for each in several if each.shape[1:] == (1,)]
+    last = (columns or several or [np.zeros(0)])[-1].squeeze()
+    if len(several) < 2 or last.ndim != 1 or last.size > MOST_UNITS:
         return {}
-    outgoing = several[-1].ravel().astype(int)
+    outgoing = last.astype(int)
 
     def output(theta: Array, kept: Array) -> Array:
         cut = theta.copy()

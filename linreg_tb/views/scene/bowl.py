@@ -95,7 +95,7 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
 
 
 def direction_label(index: int, share: float) -> str:
-    return f"direction {index + 1} ({percent(round(share, 4))})"
+    return f"direction {index + 1}" + (f" ({percent(share)})" if share >= 1e-4 else "")
 
 
 def _leading(

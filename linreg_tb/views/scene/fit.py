@@ -25,6 +25,7 @@ def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
         "classes": encoding.classes,
         "inputs": inputs_of(snapshot, columns, probe),
         "rows": summary.rows,
+        "testRows": summary.test_rows,
         "train": snapshot.sample,
         "test": snapshot.sample_test,
         "sign": (snapshot.diagram and snapshot.diagram.residual_sign) or 1,

@@ -95,7 +95,9 @@ function leads(inputs, values, count) {
 }
 
 function bordersOf({ xs, ys, margins }) {
-  const lines = margins.slice(1).map((margin) => border(xs, ys, margin, 0));
+  // Where a class only ties with another, and never loses, it has no border.
+  const contested = margins.slice(1).filter((margin) => margin.some((lead) => lead < 0));
+  const lines = contested.map((margin) => border(xs, ys, margin, 0));
   return { x: lines.flatMap(({ x }) => x), y: lines.flatMap(({ y }) => y), hoverinfo: "skip" };
 }
 
@@ -161,6 +163,7 @@ function confusion({ fit }) {
     },
     traces: [],
     replots: true,
+    ofTestRows: Boolean(fit.confusion_test),
     moving(frame) {
       const counts = chunks(tables[frame], side);
       const z = counts.map((row, i) => {

@@ -2,7 +2,7 @@
 
 import { classesFigure } from "./classes.js";
 import { area, axis, colour, columnAxis, guide, line, ofRun, sentence, sheet, solidLayout } from "./look.js";
-import { extent, padded, placeOf } from "./numbers.js";
+import { extent, padded, placeOf, whole } from "./numbers.js";
 import {
   FEW_ROWS,
   actual,
@@ -19,6 +19,7 @@ import {
 } from "./rows.js";
 import { unitsFigure } from "./units.js";
 
+const FIRST_SWINGS = 8; // frames of a run that diverged, which the chart tries to hold
 const FURTHEST = 4; // spans of the data: a model that starts further away begins off the chart
 
 /** The other ways to show this fit, by their keys in the link. */
@@ -35,23 +36,24 @@ export function fitFigure(state) {
   const { fit, on } = state;
   const chosen = Object.entries(fitViews(fit)).find(([key, offered]) => offered && on(key))?.[0];
   if (chosen === "hidden") return unitsFigure(state);
-  const usual = fit.classes.length ? classesFigure : fit.inputs.length ? againstInputs : againstActual;
+  // A network's surface over two inputs may look like anything between two cuts through it.
+  const isCurve = fit.inputs.length === 1 || (fit.inputs.length === 2 && fit.models);
+  const usual = fit.classes.length ? classesFigure : isCurve ? againstInputs : againstActual;
   const figure = ({ residuals, plane }[chosen] ?? usual)(state);
-  const counts = [fit.train.length, fit.rows].map((count) => count.toLocaleString("en"));
-  return {
-    ...figure,
-    note: sentence(figure.note, fit.train.length < fit.rows && `${counts[0]} of ${counts[1]} rows`),
-  };
+  const [shown, all] = figure.ofTestRows ? [fit.test.length, fit.testRows] : [fit.train.length, fit.rows];
+  return { ...figure, note: sentence(figure.note, shown < all && `${whole(shown)} of ${whole(all)} rows`) };
 }
 
 /** Wide enough for the data, and for the first and the last model unless they would flatten the data. */
-function targetRange({ scene: { fit, frames } }) {
+function targetRange({ scene: { fit, frames, verdict } }) {
   const [low, high] = extent(allRows(fit).map(actual));
   const room = FURTHEST * (high - low) || Infinity;
-  const ends = [0, frames.length - 1].map((frame) => extent(predictedAt(fit, frame)));
-  const near = ends.filter(([least, most]) => least >= low - room && most <= high + room && (least || most));
-  const zero = low <= room && high >= -room && predictedAt(fit, 0).every((value) => !value) ? [0] : [];
-  return padded(extent([low, high, ...near.flat(), ...zero]), 0.12);
+  const shown = verdict === "diverged" ? [...frames.keys()].slice(0, FIRST_SWINGS) : [0, frames.length - 1];
+  const reaches = shown
+    .map((frame) => predictedAt(fit, frame).filter(Number.isFinite))
+    .filter(({ length }) => length);
+  const near = reaches.map(extent).filter(([least, most]) => least >= low - room && most <= high + room);
+  return padded(extent([low, high, ...near.flat()]), 0.12);
 }
 
 /** One panel for a curve over one input, and two for two. */

@@ -51,22 +51,7 @@ export class Grid {
       const [edge, inside] = [border, region].map((trace) =>
         trace(this.ticks[0], this.ticks[1], depths, depth),
       );
-      return { ...edge, inside, text: short(near, digits), at: this.labelPlace(edge, i) };
+      return { ...edge, inside, text: short(near, digits) };
     });
-  }
-
-  /** The point of a ring that is nearest to a spot of its own, so that labels keep apart. */
-  labelPlace({ x, y }, index) {
-    const ranges = this.window();
-    const spot = [0.85 - 0.07 * index, index % 2 ? 0.8 : 0.15];
-    const shares = x.map((_, i) =>
-      [x[i], y[i]].map((value, k) => (value - ranges[k][0]) / (ranges[k][1] - ranges[k][0])),
-    );
-    const isClear = (point) => point.every((share) => share > 0.08 && share < 0.88);
-    const far = shares.map((point) =>
-      isClear(point) ? Math.hypot(point[0] - spot[0], point[1] - spot[1]) : Infinity,
-    );
-    const nearest = far.indexOf(Math.min(...far));
-    return far[nearest] < Infinity ? [x[nearest], y[nearest]] : [NaN, NaN];
   }
 }

@@ -155,17 +155,13 @@ export const KEYS_OF_ONE_RUN = ["x", "y", ...Object.keys(NO_CHANGES)];
 export const wantedTags = (view) => [view.x, view.y].filter(Boolean);
 
 /** The last, or the one that early stopping kept; but for a run that diverged, one that is still in sight. */
-export function openingFrame({
-  frames,
-  verdict,
-  track: {
-    kept,
-    measures: [{ train }],
-  },
-}) {
-  const inSight = ({ point }) => verdict !== "diverged" || train[point] <= train[0] + 9 * Math.abs(train[0]);
-  const opens = (frame) => inSight(frame) && frame.step <= (kept ?? Infinity);
-  return Math.max(frames.findLastIndex(opens), Math.min(1, frames.length - 1));
+export function openingFrame({ frames, verdict, track }) {
+  const { train } = track.measures[0];
+  const isNear = (point) => train[point] <= train[0] + 9 * Math.abs(train[0]);
+  const inSight = (point) => isNear(point) || (point === 1 && Number.isFinite(train[1]));
+  const opens = ({ point, step }) =>
+    (verdict !== "diverged" || inSight(point)) && step <= (track.kept ?? step);
+  return Math.max(frames.findLastIndex(opens), 0);
 }
 
 // `prepare` is called at every step, so what takes work is remembered.

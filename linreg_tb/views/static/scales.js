@@ -3,6 +3,7 @@
 import { axis } from "./look.js";
 import { extent, linspace, padded, placeOf, short } from "./numbers.js";
 
+const LEAST_SPAN = 0.02; // powers of ten
 const HEADROOM = 100; // times the first loss: a curve that goes higher would flatten the others
 
 export const lossName = ({ name }) => (name ? `loss (${name})` : "loss");
@@ -57,7 +58,9 @@ export function lossAxis(title, curves, least, { overlays, forecast }) {
     low = Math.max(floor || 0, Math.min(low - 2, first - 8));
     high = Math.max(high, first + 1);
   }
-  return logAxis(title, padded(extent([floor > low - 6 ? floor : low, low, high])));
+  // A loss that hardly moves must look flat.
+  const bottom = Math.min(floor > low - 6 ? floor : low, low, high - LEAST_SPAN);
+  return logAxis(title, padded([bottom, high]));
 }
 
 /** `range` is in powers of ten. */

@@ -34,7 +34,7 @@ export class Slice {
     return { x, y, z: y.map((second) => x.map((first) => this.height(first, second))) };
   }
 
-  /** Evenly spaced, highest first, each with its loss as `text` and a place `at` which to write that. */
+  /** Evenly spaced, highest first, each with its loss as `text` and the `inside` that is lower. */
   rings(ranges) {
     const { least, optimum } = this;
     const corner = this.highestCorner(ranges);
@@ -46,10 +46,10 @@ export class Slice {
       // Where it moves the ring but little, the loss is a round number.
       const round = Math.sqrt(rounded(least + even ** 2, 2) - least);
       const radius = Math.abs(round - even) < (top - radii[0]) / 5 ? round : even;
-      const text = short(least + radius ** 2, radius ** 2 > Math.abs(least) / 20 ? 3 : 6);
-      const at = optimum.map((best, i) => best + (radius / top) * (corner[i] - best));
+      const digits = 2 + Math.ceil(Math.log10(1 + Math.abs(least) / radius ** 2));
+      const text = short(least + radius ** 2, Math.min(Math.max(digits, 3), 12));
       const ring = this.contour(radius, ranges);
-      return { ...ring, inside: ring, text, at };
+      return { ...ring, inside: ring, text };
     });
   }
 

@@ -3,6 +3,7 @@
 import { Grid } from "./grid.js";
 import { axis, colour, dots, here, line, ofRun, sentence, sheet, solidLayout } from "./look.js";
 import { dot, extent, linspace, norm, padded, placeOf, short, whole } from "./numbers.js";
+import { ringTraces } from "./rings.js";
 import { lossName } from "./scales.js";
 import { Slice } from "./slice.js";
 
@@ -24,26 +25,35 @@ export function surfaceFigure(state, size) {
   if (across === up) return { ...oneParameter(state, across, path, others), note: sentence(rough, unseen) };
 
   const terrain = surface.grid ? new Grid(across, up, surface.grid.loss) : new Slice(across, up, least);
-  // Dragged points must not move the window, unless the optimum would leave it. Rising paths would dwarf the rest.
+  // Dragged points move the window only if the optimum would leave it. Rising paths would dwarf the rest.
   const [first, second] = axesIn(scene.surface, state.axes);
   const framed = [path, ...others.filter(descends), { x: [across.optimum], y: [up.optimum], loss: [0] }];
   const ranges =
     state.zoom ?? (surface.grid ? terrain : new Slice(first, second, least)).window(framed, size);
+  const blank = whyBlank(surface);
   const drawing = { across, up, path, others, terrain, ranges, size };
   return {
     description: `The loss over ${across.label} and ${up.label}, with the path of descent`,
-    note: sentence(whichPlane(state), rough, unseen),
-    captionAt: (frame) => offThePlane(state, drawing, frame),
+    note: sentence(whichPlane(state, path), rough, unseen),
+    captionAt: (frame) => blank || offThePlane(state, drawing, frame),
     ...(state.on("3d") ? solid : flat)(state, drawing),
   };
 }
 
-function whichPlane({ surface: { size, tags, grid }, axes }) {
+function whichPlane({ surface: { size, tags, grid }, axes }, { x, y }) {
   if (size <= 2) return "";
-  if (grid || axes.units === "path")
-    return `on the plane where it moves most, among ${whole(size)} parameters`;
+  const stands = [x, y].every((values) => new Set(values.filter(Number.isFinite)).size < 2);
+  const plane = stands ? "on any plane, as it never moves" : "on the plane where it moves most";
+  if (grid || axes.units === "path") return `${plane}, among ${whole(size)} parameters`;
   const held = tags.filter((tag) => tag !== axes.x && tag !== axes.y);
-  return `surface with ${held.length > 1 ? `the other ${held.length} parameters at their` : `${held[0]} at its`} optimum`;
+  const others = held.length > 1 ? `the other ${held.length} parameters at their` : `${held[0]} at its`;
+  return `surface with ${others} optimum`;
+}
+
+/** Why a grid has no rings, if it has none. */
+function whyBlank({ grid }) {
+  if (!grid || new Set(grid.loss.filter(Number.isFinite)).size > 1) return "";
+  return `the loss is ${short(grid.loss[0])} all over`;
 }
 
 /** Beyond two parameters the dot is only the path's shadow, and the loss under it is not the model's. */
@@ -106,7 +116,7 @@ function pathsSoFar({ scene, forecast, own, moved }, { path, others }, frame, pl
 }
 
 function optimumMarks(optimum) {
-  const mark = { ...dots(colour("best"), 15, { symbol: "diamond" }), name: "optimum", hoverinfo: "x+y" };
+  const mark = { ...dots(colour("best"), 18, { symbol: "diamond" }), name: "optimum", hoverinfo: "x+y" };
   return optimum ? [{ x: [optimum[0]], y: [optimum[1]], ...mark }] : [];
 }
 
@@ -117,7 +127,7 @@ function flat(state, drawing) {
   return {
     layout: { xaxis: axis(across.label, ranges[0], plainAxis), yaxis: axis(up.label, ranges[1], plainAxis) },
     traces: [
-      ...contours(terrain.rings(ranges)),
+      ...ringTraces(terrain.rings(ranges), ranges, drawing.path),
       ...wholePaths(state, drawing, place),
       ...optimumMarks(terrain.optimum),
     ],
@@ -147,25 +157,6 @@ function arrow({ across, up, path, terrain, ranges, size }, point, frame) {
     name: "−gradient",
     role: "gradient",
   };
-}
-
-/** Each ring adds a tint, so the surface deepens towards its bottom. */
-function contours(rings) {
-  const tint = {
-    ...line(colour("contour"), 0),
-    fill: "toself",
-    fillcolor: colour("depth"),
-    hoverinfo: "skip",
-  };
-  const pen = { ...line(colour("contour"), 1), hoverinfo: "text" };
-  const labelled = rings.filter((_, i) => i % 3 === 1 && i < 9);
-  const [x, y] = [0, 1].map((i) => labelled.map(({ at }) => at[i]));
-  const textfont = { size: 13, color: colour("muted"), shadow: `0 0 3px ${colour("paper")}` };
-  return [
-    ...rings.map(({ inside }) => ({ x: inside.x, y: inside.y, ...tint })),
-    ...rings.map(({ x, y, text }) => ({ x, y, ...pen, hovertext: `loss ${text}` })),
-    { x, y, mode: "text", text: labelled.map(({ text }) => text), textfont, hoverinfo: "skip" },
-  ];
 }
 
 function solid(state, drawing) {

@@ -3,7 +3,7 @@
 import { element, svgElement } from "./dom.js";
 import { counted, extent, padded, short } from "./numbers.js";
 
-const [WIDTH, HEIGHT] = [160, 20]; // of each small chart
+const [WIDTH, HEIGHT] = [120, 20]; // of each small chart
 
 export const weightsPanel = {
   id: "weights",
