@@ -17,7 +17,7 @@ from linreg_tb.core.landscape import Landscape, Layout
 from linreg_tb.graphs.feeding import Arrays, RowLayout, at_most, length, picked
 from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors
 from linreg_tb.graphs.replay import Edit, Feeds, Replay, ReplayError
-from linreg_tb.graphs.roles import Roles, across_rows, dropouts
+from linreg_tb.graphs.roles import SQUASHING, Roles, across_rows, dropouts
 
 ROUGH_COST = 1e6  # multiply-adds for one loss
 MOST_BATCHES = 16  # for one loss, where the graph cannot take all the rows at once
@@ -119,7 +119,9 @@ class GraphLandscape(Landscape):
         assert self.roles
         rows = self.inputs_for(X)
         raw = self.over_rows(self.roles.prediction, theta, rows).astype(np.float64)
-        if self.roles.scale == "logits" and raw.shape[1] > 1:
+        if self.roles.prediction.origin.op.type in SQUASHING:
+            pass  # the model's own output, even if the loss squashes it again
+        elif self.roles.scale == "logits" and raw.shape[1] > 1:
             raw = np.exp(raw - raw.max(axis=1, keepdims=True))
             raw /= raw.sum(axis=1, keepdims=True)
         elif self.roles.scale in ("logit", "logits", "margin"):

@@ -67,7 +67,7 @@ def update_rule(graph: GraphLandscape, rate: Rate | None) -> dict[str, Any]:
     state = " ".join(
         op.type if op.written else op.title for op in graph.flow.ops if op.written or not op.trainable
     )
-    named = _NAMED.search(state.lower().replace("lambda", ""))
+    named = _NAMED.search(state.lower().replace("lambda", "").replace("_", ""))
     settings: dict[str, Any] = {
         "lr": rate.value if rate else np.nan,
         "optimizer": named[0] if named else "unknown",
