@@ -20,7 +20,7 @@ from linreg_tb.quadratic.outlook import Outlook
 SECONDS = 12.0  # of the processor's time, for all the trials of a run together
 TRIAL_SECONDS = 1.0  # by estimate, so that a trial is as long on every machine
 FEWEST_STEPS = 20
-SHORTEST = 200  # steps: a run with fewer may not show what a change of the model is worth
+SHORTEST = 200  # steps
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Trials:
     @cached_property
     def _length(self) -> int:
         """A script that stops at the first NaN meant to go on."""
-        return max(self._case.steps, SHORTEST if self._case.diverged else 1)
+        return SHORTEST if self._case.diverged and self._case.steps < SHORTEST / 4 else self._case.steps
 
     @cached_property
     def _most(self) -> int:

@@ -135,7 +135,8 @@ def _verdict(trace: Trace) -> str:
 
 def _symptom(case: Case, outlook: Outlook, diagnosis: Diagnosis) -> Finding | None:
     """What theory says. As a last word it is a remark: the checks had their chance to prove more."""
-    if diagnosis.verdict in ("settled", "interrupted"):
+    as_good_as_there = outlook.bowl.excess(case.end) < 0.02 * outlook.bowl.least_loss
+    if diagnosis.verdict in ("settled", "interrupted") or (as_good_as_there and not case.diverged):
         return None
     layout, left = case.graph.layout, diagnosis.steps_left
     names = [tag for name in layout.shapes for tag in layout.tags(name)]
