@@ -123,13 +123,28 @@ class Anatomy:
             return "margin"
         if self.roles.scale == "logit" or (self.takes_log and types.count("Log") == 2):
             return "binary"
-        normalised = self.output.op.type == "Softmax" or "RealDiv" in {op.type for op in ancestors([meeting])}
-        return "categorical" if self.roles.scale == "logits" or (self.takes_log and normalised) else "other"
+        if self.normalises:
+            return "categorical"
+        # Poisson's loss, for one, has the prediction in a second term too.
+        joining = {each for op in self.after_meeting[1:] for each in op.sources} - set(self.after_meeting)
+        alone = not joining & self.learned & self.given
+        return "categorical" if self.takes_log and alone and self.output.op.type != "Sigmoid" else "other"
+
+    @cached_property
+    def normalises(self) -> bool:
+        """Whether the loss sees outputs that were made to add up to 1."""
+        assert self.roles
+        divided = any(
+            op.type == "RealDiv" and op.sources[1].type == "Sum" for op in ancestors([self.roles.meeting])
+        )
+        return self.roles.scale == "logits" or (
+            self.takes_log and (divided or self.output.op.type == "Softmax")
+        )
 
     @cached_property
     def penalties(self) -> list[Tensor]:
         """What is added to the loss that depends on the parameters and not on the data."""
-        sums = [op for op in self.after_meeting if op.type in ADDING] if self.roles else []
+        sums = [op for op in self.after_meeting if op.type in (*ADDING, "Pack")] if self.roles else []
         terms = [each for op in sums for each in op.inputs]
         alone = [each for each in terms if each.op in self.learned and each.op not in self.given]
         return [each for each in alone if each.origin.op.type != "Variable"]

@@ -1,6 +1,6 @@
 """What is known of a watched training, for the checks to read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from linreg_tb.core.settings import Settings
@@ -34,3 +34,4 @@ class Evidence:
     update_is_replayable: bool  # `graph.descend` made the same first step as the script
     unused: Mapping[str, int | None]  # variables that were differentiated by but never read, with their lines
     error: BaseException | None  # that ended the script
+    script_line: Callable[[str, int], int | None]  # a file's line as one of the script, if it is one

@@ -12,6 +12,7 @@ from linreg_tb.core.finding import Diagnosis, Finding
 from linreg_tb.core.trace import Trace
 from linreg_tb.diagnosis.case import BLOWN_UP, NO_PATTERN, Case
 from linreg_tb.diagnosis.checks import model, numbers, outputs, tuning, units, updates
+from linreg_tb.diagnosis.crashes import crash_findings
 from linreg_tb.diagnosis.evidence import Evidence
 from linreg_tb.diagnosis.remedies import WORTH_WAITING, roughly
 from linreg_tb.diagnosis.symptoms import standing, symptom_of
@@ -53,14 +54,12 @@ def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
                 findings.append(finding)
                 if finding.level == "fault" or finding.kind not in _ASIDES:
                     break
-    findings.sort(key=lambda finding: finding.level != "fault")
-    if (
-        findings
-        and findings[0].level == "fault"
-        and findings[0].kind not in ("rate-too-low", "unscaled-features")
-    ):
-        diagnosis = replace(diagnosis, steps_left=None)
-    return replace(diagnosis, findings=tuple(findings))
+    if faults := [each for each in findings if each.level == "fault"]:
+        findings = faults
+        if faults[0].kind not in ("rate-too-low", "unscaled-features"):  # more steps would not mend it
+            diagnosis = replace(diagnosis, steps_left=None)
+    crash = crash_findings(evidence.error, evidence.script_line) if evidence.error else ()
+    return replace(diagnosis, findings=(*crash, *findings))
 
 
 def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diagnosis) -> Iterator[Check]:
@@ -120,7 +119,8 @@ def _verdict(trace: Trace) -> str:
     """From the loss alone."""
     loss, share = trace.loss, trace.steps / max(trace.steps[-1], 1)
     late, earlier = loss[share >= 0.8], loss[(share >= 0.5) & (share < 0.8)]
-    if loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max():
+    sunk = loss[-1] < -1e4 * max(abs(loss[0]), 1)  # a loss with no floor
+    if sunk or (loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max()):
         return "diverged"
     if min(len(late), len(earlier)) < 2:
         return "stopped_early"

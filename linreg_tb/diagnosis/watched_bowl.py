@@ -29,7 +29,11 @@ def watched_outlook(evidence: Evidence, bowl: Bowl) -> Outlook:
     if outlook.stepping != "plain":
         return outlook
     borne_out = graph.roles is not None if batches else _follows_the_forecast(evidence.trace, outlook)
-    return outlook if borne_out and np.allclose(rates, settings.lr, atol=0) else replace(outlook, stepping="unknown")
+    return (
+        outlook
+        if borne_out and np.allclose(rates, settings.lr, atol=0)
+        else replace(outlook, stepping="unknown")
+    )
 
 
 def _follows_the_forecast(trace: Trace, outlook: Outlook) -> bool:

@@ -187,4 +187,5 @@ class Study:
             update_is_replayable=repeats_the_update(watched.graph, steps, trace),
             unused={name: script.assignment(name) for name in seen.unused},
             error=self.error,
+            script_line=script.line,
         )

@@ -55,7 +55,7 @@ def no_nonlinearity(case: Case) -> Finding | None:
     stacked, curve = case.parts.hidden_layers, case.yardstick
     flat = min(case.own_best, case.result, case.attainable(curved=False), key=lambda result: result.miss)
     gain = min(flat.miss, 1) - curve.miss
-    if gain < 2 * GOOD or curve.miss > 0.7 * flat.miss:
+    if gain < (0.2 if case.classes and not stacked else 2 * GOOD) or curve.miss > 0.7 * flat.miss:
         return None
     # To fit a line to gently curved data is a choice. To stack layers that make a line is not.
     few = len(case.features) < 30 and flat.miss < 0.9

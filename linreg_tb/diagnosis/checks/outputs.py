@@ -61,7 +61,7 @@ def constant_output(case: Case) -> Finding | None:
             ):
                 remedy = "one unit for each class"
             return Finding("constant-output", "fault", cause, remedy, line_of(op), op.name)
-    if parts.family == "categorical" and case.roles and case.values(parts.output, case.start).shape[1] == 1:
+    if case.roles and parts.normalises and case.values(parts.output, case.start).shape[1] == 1:
         cause = (
             "Categorical cross-entropy shares out the probability among the outputs. "
             "There is only one, so it always gets all of it"

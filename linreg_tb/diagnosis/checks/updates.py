@@ -24,6 +24,8 @@ def wrong_loss(case: Case) -> Finding | None:
     graph, roles = case.graph, case.roles
     (slope,) = graph.replay.gradients(graph.objective, [roles.prediction])
     slopes, predicted, y = graph.values([slope, roles.prediction, roles.target], case.near_the_start(0, 0.1))
+    if case.parts.family == "sparse":
+        y = y.reshape(-1, 1) == np.arange(slopes.shape[-1])
     if slopes.size != y.size or not slopes.any() or not np.isfinite(slopes).all():
         return None
     last = graph.objective.origin.op
@@ -36,9 +38,9 @@ def wrong_loss(case: Case) -> Finding | None:
         return Finding("wrong-sign", "fault", cause, "minus that loss", line_of(*minus, last), last.name)
     one_way = (slopes >= 0).all() or (slopes <= 0).all()
     if one_way and y.size > 1 and roles.scale == "probability" and case.parts.family == "other":
-        cause = "The loss counts only the rows whose label is 1, so the model learns to answer 1 for all"
-        remedy = "adding the term for the other rows, (1 − y)·log(1 − p)"
-        if case.labels.shape[1] == 1 and case.classes:
+        cause = "The loss counts only the labels that are 1, so the model learns to answer 1 for all"
+        remedy = "adding the term for the zeros, (1 − y)·log(1 − p)"
+        if case.classes:
             return Finding("wrong-loss", "fault", cause, remedy, line_of(roles.meeting), roles.meeting.name)
     if case.parts.family == "difference" and slopes.size > 1 and np.ptp(slopes) == 0:
         types = {op.type for op in case.parts.after_meeting}
