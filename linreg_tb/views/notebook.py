@@ -88,7 +88,8 @@ def packed(text: str) -> str:
     small = lzma.compress(content, lzma.FORMAT_ALONE, preset=4)
     words = np.frombuffer(small + bytes(-len(small) % 4), "<u4")
     digits = words[:, None] // 85 ** np.arange(5) % 85
-    return f"`{np.frombuffer(_DIGITS.encode(), np.uint8)[digits].tobytes().decode()}`, `{_DIGITS}`, {len(content)}"
+    letters = np.frombuffer(_DIGITS.encode(), np.uint8)[digits].tobytes().decode()
+    return f"`{letters}`, `{_DIGITS}`, {len(content)}"
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
-from werkzeug import Request, Response
+from werkzeug import Request
 from werkzeug.utils import send_file
 
 from linreg_tb.core.errors import InputError
@@ -35,7 +35,7 @@ class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         files = [path for path in [*STATIC.iterdir(), plotly_js()] if path.suffix in _TYPES]
         answers = {"/runs": _runs, "/scene": _scene, "/tracks": _tracks}
         routes: dict[str, Any] = {f"/{path.name}": partial(_file, path) for path in files}
-        routes["/styles.css"] = lambda _: Response(styles(), mimetype="text/css")
+        routes["/styles.css"] = lambda request: http_util.Respond(request, styles(), "text/css")
         routes |= {route: partial(self._json, answer) for route, answer in answers.items()}
         return {route: Request.application(respond) for route, respond in routes.items()}
 

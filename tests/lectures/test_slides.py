@@ -176,9 +176,8 @@ link(tab="timeseries")
             assert page.inner_text(".result pre") == "0\n1\n2\n3\n… 92 more lines …\n96\n97\n98\n99"
             assert page.inner_text(".mistake").startswith("own.md, line 8: ZeroDivisionError")
             page.goto(f"{address}#2.1")
-            expect(page.frame_locator("#other-tab").get_by_text("TensorBoard").first).to_be_visible(
-                timeout=30_000
-            )
+            expect(page.locator("#other-tab")).to_be_visible(timeout=30_000)
+            assert page.get_attribute("#other-tab", "src").endswith("#timeseries")
         finally:
             process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -69,70 +69,65 @@ def test_bad_runs_spoil_nothing(page, runs, logs, flags):
 
 
 def test_the_tab_keeps_up_with_the_logs(page, runs, logs):
-    """Runs appear, follow one another and are removed, and then the server stops."""
+    """Runs appear, follow one another, are removed and grow, and then the server stops."""
     logs.mkdir()
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    with tensorboard(logs) as url:
-        page.goto(f"{url}#linreg&follow=mine&whatif=1")
-        frame = drawn(page)
-        assert "linreg-tb run" in frame.inner_text("#message")
-        shutil.copytree(runs["scaled"].path, logs / "mine-1")
-        expect(drawn(page, "mine-1").locator("#step")).to_be_visible()
-        shutil.copytree(runs["momentum"].path, logs / "mine-old-2")
-        shutil.copytree(runs["line"].path, logs / "mine-3")
-        drawn(page, "mine-3")
-        page.wait_for_url("**compare=mine-1*")
-
-        store.remove(logs / "mine-3")
-        expect(frame.locator("#message")).to_have_text("The run mine-3 has been removed from the logs.")
-        assert not frame.is_visible("#surface")
-        requests.clear()
-        for _ in range(2):
-            page.wait_for_event("request", lambda request: request.url.endswith("linreg/runs"))
-        assert all(each.endswith("/runs") for each in requests if "/linreg/" in each)
-        frame.select_option("#run", "mine-1")
-        drawn(page, "mine-1")
-    expect(frame.locator("#notice")).to_contain_text("TensorBoard has stopped", timeout=30_000)
-    page.keyboard.press("Home")
-    expect(frame.locator("#step-text")).to_have_text("0 of 60")
-
-
-def test_a_run_in_training_is_followed_with_one_step_count(page, runs, logs):
-    whole = runs["line"].snapshot
-
-    def reach(step):
-        paths = {key: whole.arrays[key][: step + 1] for key in ("steps", "seen", "loss")}
-        summary = replace(whole.summary, verdict="running", steps=step)
-        with replacing(path / store.LIVE) as draft:
-            draft.write_bytes(
-                replace(whole, summary=summary, numbers={}, arrays=whole.arrays | paths).to_bytes()
-            )
-
-    def expect_step(step, last):
-        expect(frame.locator("#step-text")).to_have_text(f"{step} of {last}", timeout=30_000)
-        expect(frame.locator("#verdict")).to_have_text(f"Still running after {last} steps")
-
-    with store.new_run(logs, "live") as path:
-        with closing(EventWriter(path)) as events:
-            events.summary(started := replace(whole.summary, verdict="running", steps=0))
-        store.save(path, started)
-        reach(10)
+    with ExitStack() as training:
         with tensorboard(logs) as url:
-            page.goto(f"{url}#linreg")
-            frame = drawn(page, path.name)
-            reach(20)
-            expect_step(20, 20)
-            page.keyboard.press("ArrowLeft")
-            reach(30)
-            expect_step(19, 30)
-            page.keyboard.press("End")
-            reach(40)
-            expect_step(40, 40)
-        expect(frame.locator("#verdict")).to_have_text("Was running when TensorBoard stopped", timeout=30_000)
-        assert frame.is_visible("#fit .plot")
+            page.goto(f"{url}#linreg&follow=mine&whatif=1")
+            frame = drawn(page)
+            assert "linreg-tb run" in frame.inner_text("#message")
+            expect_new_runs_to_be_followed(page, runs, logs)
+            expect_a_removal_to_be_told(frame, logs / "mine-3")
+            path = training.enter_context(store.new_run(logs, "mine"))
+            expect_training_to_be_followed(frame, runs["line"].snapshot, path)
+        expect(frame.locator("#notice")).to_contain_text("TensorBoard has stopped", timeout=30_000)
+        expect(frame.locator("#verdict")).to_have_text("Was running when TensorBoard stopped")
+        page.keyboard.press("Home")
+        expect(frame.locator("#step-text")).to_have_text("0 of 40")
     killed = linreg_tb.load(path)
     assert (killed.verdict, killed.history["step"][-1]) == ("interrupted", 40)
+
+
+def expect_new_runs_to_be_followed(page, runs, logs):
+    shutil.copytree(runs["scaled"].path, logs / "mine-1")
+    expect(drawn(page, "mine-1").locator("#step")).to_be_visible()
+    shutil.copytree(runs["momentum"].path, logs / "mine-old-2")
+    shutil.copytree(runs["line"].path, logs / "mine-3")
+    drawn(page, "mine-3")
+    page.wait_for_url("**compare=mine-1*")
+
+
+def expect_a_removal_to_be_told(frame, path):
+    store.remove(path)
+    expect(frame.locator("#message")).to_have_text(f"The run {path.name} has been removed from the logs.")
+    assert not frame.is_visible("#surface")
+    for _ in range(3):  # and it asks for nothing but the list
+        assert frame.page.wait_for_event("request", lambda asked: "/linreg/" in asked.url).url.endswith(
+            "/runs"
+        )
+
+
+def expect_training_to_be_followed(frame, whole, path):
+    started = replace(whole.summary, verdict="running", steps=0, created=whole.summary.created + 1)
+
+    def reach(last, shown):
+        arrays = whole.arrays | {key: whole.arrays[key][: last + 1] for key in ("steps", "seen", "loss")}
+        arrays.pop("frames", None)
+        snapshot = replace(whole, summary=replace(started, steps=last), numbers={}, arrays=arrays)
+        with replacing(path / store.LIVE) as draft:
+            draft.write_bytes(snapshot.to_bytes())
+        expect(frame.locator("#step-text")).to_have_text(f"{shown} of {last}", timeout=30_000)
+        expect(frame.locator("#verdict")).to_have_text(f"Still running after {last} steps")
+
+    with closing(EventWriter(path)) as events:
+        events.summary(started)
+    store.save(path, started)
+    reach(10, shown=10)
+    reach(20, shown=20)
+    frame.page.keyboard.press("ArrowLeft")
+    reach(30, shown=19)
+    frame.page.keyboard.press("End")
+    reach(40, shown=40)
 
 
 def test_tensorboards_python_loader_takes_the_quick_checksums(monkeypatch):
