@@ -34,6 +34,9 @@ def descend(X, y, start, batches, lr, optimizer="sgd", momentum=0.9, loss="mse",
         gradient[:-1] += 2 * l2 * theta[:-1]
         if optimizer == "momentum":
             gradient = velocity = momentum * velocity + gradient
+        elif optimizer == "nesterov":
+            velocity = momentum * velocity + gradient
+            gradient = gradient + momentum * velocity
         elif optimizer == "adagrad":
             squares = squares + gradient**2
             gradient = gradient / np.sqrt(0.1 + squares + 1e-7)

@@ -3,7 +3,7 @@ from oracles import path_of
 
 import linreg_tb
 from linreg_tb.train import xla_loop
-from linreg_tb.train.sweeps import ranked
+from linreg_tb.views.ranking import ranked
 
 
 def test_each_run_equals_the_same_run_made_alone(logs):
@@ -24,7 +24,7 @@ def test_runs_that_differ_in_numbers_share_one_compiled_program(logs, monkeypatc
     )
     xla_loop._program.cache_clear()
     linreg_tb.sweep("plane", lr=[0.01, 0.1, 0.2], momentum=[0.3, 0.6], seed=[1, 2], logdir=logs)
-    assert [program.loop.experimental_get_tracing_count() for program in programs] == [1]
+    assert [program.on_all_rows.experimental_get_tracing_count() for program in programs] == [1]
 
 
 @pytest.mark.parametrize("source", [{"X": "plane"}, {"variant": "v1-batch"}], ids=str)

@@ -99,7 +99,7 @@ def test_v1_batch_tutorial_and_its_summed_loss_on_more_rows(logs):
 
 def test_v1_online_tutorial_reports_dollars_and_years(logs):
     run = linreg_tb.run("v1-online", logdir=logs)
-    assert (run.steps, run.verdict, round(run.mse, 2)) == (14_200, "noise_floor", 78.07)
+    assert (run.steps, run.verdict, round(run.mse, 2)) == (14_200, "stopped_early", 78.07)
     assert learned(run) == pytest.approx([6.37e-4, 59.57], rel=0.005)
 
     unscaled = linreg_tb.run("v1-online", scale="none", logdir=logs)

@@ -90,7 +90,7 @@ class Toy(Training):
         arrays = drawings(self, trace, final, summary) | {"steps": trace.steps, "loss": trace.loss} | arrays
         arrays["scalars"] = np.reshape([*scalars.values()], (len(scalars), len(trace))).T
         if trace.parameters.shape[1] <= 1001:
-            arrays["seen"] = trace.parameters
+            arrays["parameters"] = trace.parameters
         whole = Snapshot(summary, arrays=arrays, layout=self.landscape.layout, tags=list(scalars))
         return Snapshot.from_bytes(whole.to_bytes())
 

@@ -13,7 +13,7 @@ if function == "record":
         for step in range(size):  # the loop itself costs nothing, so the time is all the record's
             run.step(3 - 1 / (step + 1), 1.0)
 else:
-    from linreg_tb.train.keras_parts import keras
+    import keras
 
     hidden = [keras.layers.Dense(32, "relu") for _ in range(size - 1)] if function == "write_graph" else []
     model = keras.Sequential([keras.Input((1,)), *hidden, keras.layers.Dense(1)])

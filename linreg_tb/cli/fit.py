@@ -17,13 +17,15 @@ def command(file: str, **given: Any) -> int:
     """Train on your own table.
 
     FILE is CSV, TSV, aligned text, Excel or Parquet, - for standard input, or a bundled set: gapminder,
-    line, noisy-line, plane or curve. Settings that you leave out are chosen so that descent reaches the
-    least-squares answer. Those that you give are obeyed.
+    line, noisy-line, plane, curve, wave, outliers, sparse, exam, circle or xor. Settings that you leave out
+    are chosen so that descent reaches the optimum. Those that you give are obeyed.
 
     \b
     Examples:
       linreg-tb fit houses.csv --target price --board
       linreg-tb fit gapminder --log gdpPercap
       linreg-tb fit houses.csv --scale none --lr 0.01
+      linreg-tb fit outliers --loss huber
+      linreg-tb fit circle --hidden 16
     """
     return Reporting.take(given).train(lambda: [linreg_tb.fit(file, **given)])

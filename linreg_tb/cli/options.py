@@ -34,14 +34,25 @@ class Several(click.ParamType):  # type: ignore[type-arg]
         return [self._each.convert(part.strip(), param, ctx) for part in value.split(",")]
 
 
+class Layers(click.types.StringParamType):
+    name = "units"
+
+
 _TRAINING = {
     "lr": (click.FLOAT, "Learning rate."),
     "epochs": (click.INT, "Passes over the training rows."),
     "batch_size": (click.INT, "Rows for each update."),
     "optimizer": (None, "The update rule."),
     "momentum": (click.FLOAT, "β for momentum, or β₁ for adam."),
-    "loss": (None, "The mean or the sum of squared errors."),
+    "schedule": (None, "How the rate falls."),
+    "decay": (click.FLOAT, "The last rate, as a share of the first."),
+    "patience": (click.INT, "Stop after this many epochs with no better test loss, and keep the best."),
+    "loss": (None, "What is descended. [default: mse, or logistic for two classes]"),
+    "delta": (click.FLOAT, "Huber's δ, in the target's units."),
+    "l1": (click.FLOAT, "Add this times ‖w‖₁ to the loss."),
     "l2": (click.FLOAT, "Add this times ‖w‖² to the loss."),
+    "hidden": (Layers(), "The units in each hidden layer, such as 16 or 16x16."),
+    "activation": (None, "Of the hidden units. [default: tanh]"),
     "scale": (None, "How features are scaled for descent. Results are always in the data's units."),
     "seed": (click.INT, "For the start, the batches and the split."),
     "test_fraction": (click.FLOAT, "Share of the rows to hold out."),
@@ -74,7 +85,7 @@ layout = together(
     click.option("--encoding", metavar="NAME", help="The code page of a text file, such as cp1250."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
 )
-columns = together(
+_columns = together(
     click.option("--target", metavar="COL", help="The column to predict. [default: the last]"),
     click.option(
         "--feature", "features", metavar="COL", multiple=True, help="Predict from this. [default: all]"
@@ -82,7 +93,11 @@ columns = together(
     click.option("--drop", metavar="COL", multiple=True, help="Leave this column out."),
     click.option("--where", metavar="COL=VALUE", multiple=True, help="Use only these rows."),
     click.option("--log", metavar="COL", multiple=True, help="Use this column's logarithm."),
-    click.option("--poly", type=int, default=1, metavar="N", help="Add each feature's powers up to N."),
+)
+_POLY = "Add each feature's powers up to N."
+columns = together(_columns, click.option("--poly", type=int, default=1, metavar="N", help=_POLY))
+swept_columns = together(
+    _columns, click.option("--poly", type=Several(click.INT), default="1", metavar="N,…", help=_POLY)
 )
 table = together(columns, layout)
 logdir = click.option(

@@ -1,25 +1,23 @@
 """Results as a person reads them. Everything is printed as plain text, never as markup."""
 
 import json
-import math
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from linreg_tb.cli import grids
+from linreg_tb.cli.grids import plain
 from linreg_tb.core.progress import listener
 from linreg_tb.core.wording import number, option
+from linreg_tb.views.ranking import same_aim
 from linreg_tb.views.results import Run
-
-MOST_ROWS = 25
-_COLOURS = {"converged": "green", "diverged": "red", "running": "cyan", None: "default"}
 
 
 def console(stderr: bool = False) -> Console:
@@ -34,47 +32,54 @@ def print_json(run: Run) -> None:
 
 def print_run(run: Run) -> None:
     out = console()
-    out.print(Text.assemble((run.name, "bold"), "  ", (run.headline, _style(run))))
-    if run.model_summary:
-        out.print(Padding.indent(Text.from_ansi(run.model_summary.strip()), 2))
-    if run.w:
-        for note in run.notes:
-            out.print(Padding.indent(_plain(note, "dim"), 2))
-        out.print(Padding.indent(_parameters(run), 2))
-    for fact in run.facts:
-        out.print(Padding.indent(_plain(fact), 2))
+    out.print(Text.assemble(plain(run.name, "bold"), "  ", (run.headline, grids.colour(run))))
+    parts: list[RenderableType] = [Text.from_ansi(run.model_summary.strip())] if run.model_summary else []
+    parts += [plain(note, "dim") for note in run.notes]
+    if run.w and run.variant != "watched":
+        parts.append(grids.coefficients(run))
+    elif run.parameters and not run.settings.get("hidden"):  # a script's, by the script's own names
+        parts.append(grids.parameters(run))
+    if run.confusion and run.verdict != "diverged":
+        parts.append(grids.confusion(run))
+    parts += map(plain, run.facts)
     if (run.variant, run.data, list(run.w)) == ("keras", "line", ["x"]) and run.verdict != "diverged":
-        out.print(f"  Prediction at x = 10: {run.w['x'] * 10 + run.b:.6g}")
+        parts.append(f"Prediction at x = 10: {run.w['x'] * 10 + run.b:.6g}")
+    for part in parts:
+        out.print(Padding.indent(part, 2))
     for finding in run.diagnosis:
-        cause, cure = finding["cause"], finding["remedy"]
-        bullet = Table.grid(padding=(0, 1))
-        bullet.add_row("  •", _plain(f"{cause};" if cure else f"{cause}.", "yellow"))
-        out.print(bullet)
-        if cure:
-            out.print(_plain(f"    try {cure}", "bold"), soft_wrap=True)  # in one piece, to be copied
+        _print_finding(out, finding)
     out.print()
+
+
+def _print_finding(out: Console, finding: dict[str, Any]) -> None:
+    said, cure = ". ".join(filter(None, [finding["cause"], finding.get("proof")])), finding["remedy"]
+    where = "" if finding["line"] is None else f"Line {finding['line']}: "
+    bullet = Table.grid(padding=(0, 1))
+    colour = "red" if finding["level"] == "fault" else "yellow"
+    bullet.add_row("  •", plain(f"{where}{said}{';' if cure else '.'}", colour))
+    out.print(bullet)
+    if cure:
+        out.print(plain(f"    try {cure}", "bold"), soft_wrap=True)  # in one piece, to be copied
 
 
 def print_ranking(runs: Sequence[Run]) -> None:
     out, first = console(), runs[0]
     for note in first.notes:
-        out.print(_plain(note, "dim"))
-    table = _table("", "run", "verdict", ">steps", ">MSE", *[">test MSE"] * bool(first.test), ">rate/limit")
-    for place, run in enumerate(runs, 1):
-        scores = [run.mse, *[run.test.get("mse")] * bool(first.test)]
-        cells = [f"{run.steps:,}", *(number(score, 5) for score in scores), number(run.lr / run.lr_limit)]
-        table.add_row(str(place), run.name, Text(str(run.verdict), _style(run)), *cells)
-    out.print(table)
-    out.print(f"The least MSE is {number(first.exact['mse'], 5)}. For a run's findings: linreg-tb runs RUN\n")
+        out.print(plain(note, "dim"))
+    out.print(grids.ranking(runs))
+    if not same_aim(runs):
+        untested = (
+            "These errors are on the rows that were fitted. To compare models, add --test-fraction 0.2.\n"
+        )
+        said = "" if first.test else untested
+    else:  # only then have they one optimum
+        least = first.exact.get("loss")
+        said = "" if least is None else f"The least {first.loss_name} is {number(least, 5)}. "
+    out.print(f"{said}For a run's findings: linreg-tb runs RUN\n")
 
 
 def print_list(runs: Sequence[Run]) -> None:
-    table = _table("run", "variant", "verdict", ">steps", ">MSE", "started")
-    for run in runs:
-        started = datetime.fromtimestamp(run.created).strftime("%b %d %H:%M")
-        verdict = Text(run.verdict or "–", _style(run))
-        table.add_row(_plain(run.name), run.variant, verdict, f"{run.steps:,}", number(run.mse, 4), started)
-    console().print(table)
+    console().print(grids.listing(runs))
 
 
 def print_next_step(logdir: Path) -> None:
@@ -109,33 +114,3 @@ def progress_bar() -> Iterator[Callable[[], None]]:
     finally:
         listener.reset(token)
         clear()
-
-
-def _parameters(run: Run) -> Table:
-    answers = {"learned": {"w": run.w, "b": run.b, "mse": run.mse}, "exact": run.exact, "true": run.truth}
-    answers = {title: answer for title, answer in answers.items() if answer}
-    table = _table("", *(f">{title}" for title in answers))
-    for name in list(run.w)[:MOST_ROWS]:
-        table.add_row(_plain(f"w[{name}]"), *(number(answer["w"][name], 7) for answer in answers.values()))
-    if len(run.w) > MOST_ROWS:
-        table.add_row(f"… {len(run.w) - MOST_ROWS} more, in --json")
-    table.add_row("b", *(number(answer["b"], 7) for answer in answers.values()))
-    table.add_row("MSE", *(number(answer.get("mse", math.nan), 7) for answer in answers.values()))
-    return table
-
-
-def _table(*titles: str) -> Table:
-    """A title that starts with > stands over a column of numbers."""
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in titles:
-        table.add_column(title.lstrip(">"), justify="right" if title[:1] == ">" else "left", overflow="fold")
-    return table
-
-
-def _style(run: Run) -> str:
-    return _COLOURS.get(run.verdict, "yellow")
-
-
-def _plain(text: str, style: str = "") -> Text:
-    """A column's name must not be able to send commands to the terminal."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)

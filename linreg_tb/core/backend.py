@@ -26,6 +26,8 @@ finally:
     if _collecting:
         gc.enable()
 
+ACTIVATIONS = {"tanh": tf.tanh, "relu": tf.nn.relu, "sigmoid": tf.sigmoid, "linear": tf.identity}
+
 # Steps out of a v1 graph or session, inside whose `with` block nothing would run at once.
 eagerly = tf.__internal__.eager_context.eager_mode
 
@@ -45,4 +47,4 @@ def small_job() -> Iterator[None]:
         tf.get_logger().removeFilter(relevant)
 
 
-__all__ = ["eagerly", "small_job", "tf"]
+__all__ = ["ACTIVATIONS", "eagerly", "small_job", "tf"]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from linreg_tb.core.model import layout_of
 from linreg_tb.core.settings import Settings
 
 Rows = NDArray[np.intp]
@@ -22,7 +23,8 @@ class Batches:
         self.epochs = settings.epochs
         self.shuffled = settings.shuffle and self.per_epoch > 1
         self._seed = settings.seed
-        self._block_rows = max(1, BLOCK_CELLS // ((features + 1) * self.size)) * self.size
+        row_cells = max(features + 1, layout_of(features, settings.hidden).size // 8)
+        self._block_rows = max(1, BLOCK_CELLS // (row_cells * self.size)) * self.size
         self.block_epochs = max(1, self._block_rows // rows)
 
     def blocks(self) -> Iterator[Rows]:

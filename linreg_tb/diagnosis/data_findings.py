@@ -10,7 +10,8 @@ from linreg_tb.core.finding import Finding, advised
 from linreg_tb.core.limits import MAX_POLY
 from linreg_tb.core.wording import listed, percent
 from linreg_tb.quadratic.least_squares import LeastSquares
-from linreg_tb.quadratic.problem import Part, Problem
+from linreg_tb.quadratic.problem import Problem
+from linreg_tb.quadratic.table_training import Part
 from linreg_tb.quadratic.tuning import rounded
 
 MISSING_MARKS = {-200, -100, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999}

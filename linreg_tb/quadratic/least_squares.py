@@ -42,7 +42,15 @@ class LeastSquares:
             return Scaling(np.zeros(features), np.eye(features))
         if kind == "standard":
             return Scaling(self.centre[:-1], np.diag(self.varies / self.spread))
+        if kind == "diagonal":  # standard, but the penalty's curvature counts as spread
+            return Scaling(self.centre[:-1], np.diag(self.varies / self._lengths))
         return Scaling(self.centre[:-1], np.pad(self._whitener, ((0, 0), (0, features - self.rank))))
+
+    @property
+    def determined(self) -> Array:
+        """For each of (w…, b), 1 if the data leave no choice, as they do for collinear features."""
+        alone = np.sum(self.axes**2, axis=0) > 1 - 1e-9
+        return np.append(alone, self.intercept and alone[self.varies].all()).astype(float)
 
     def nearest(self, parameters: Array) -> Array:
         """The optimum. Where collinear features make a whole line or plane of them, the nearest one."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.landscape import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,12 @@ class Scaling:
     def apply(self, X: Array) -> Array:
         return (X - self.centre) @ self.matrix
 
+    def extended(self, intercept: bool) -> Array:
+        """The matrix with a row and a column for b."""
+        matrix = np.pad(self.matrix, (0, 1))
+        matrix[-1, -1] = intercept
+        return matrix
+
     def to_units(self, seen: Array) -> Array:
         """(w…, b) for Z → (w…, b) for X, for one point or many."""
         w = seen[..., :-1] @ self.matrix.T
@@ -25,7 +32,33 @@ class Scaling:
     def to_seen(self, parameters: Array) -> Array:
         """The inverse of `to_units`, for one point."""
         w, b = parameters[:-1], parameters[-1]
+        diagonal = np.diag(self.matrix)
+        if np.count_nonzero(self.matrix) == np.count_nonzero(diagonal):  # then a zero stays exactly zero
+            return np.append(w / np.where(diagonal, diagonal, np.inf), b + w @ self.centre)
         lengths = np.linalg.norm(self.matrix, axis=1)
         lengths[lengths == 0] = 1  # features in very different units must not look like a lost rank
         seen = np.linalg.lstsq(self.matrix / lengths[:, None], w / lengths)[0]
         return np.append(seen, b + w @ self.centre)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkScaling:
+    """The network sees scaled features, and learns (y − centre) / spread."""
+
+    features: Scaling
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def to_units(self, layout: Layout, path: Array) -> Array:
+        """The parameters of the same network for the data as they are. Of one θ, or of many."""
+        path = path.copy()
+        scaled = layout.split(path)  # these are views of `path`
+        scaled["W1"][...] = self.features.matrix @ scaled["W1"]
+        scaled["b1"] -= self.features.centre @ scaled["W1"]
+        scaled["w"] *= self.spread
+        scaled["b"][...] = self.centre + self.spread * scaled["b"]
+        return path
+
+    def arrays(self) -> dict[str, Array]:
+        target = np.array([self.centre, self.spread])
+        return {"centre": self.features.centre, "matrix": self.features.matrix, "target_scaling": target}

@@ -17,7 +17,7 @@ class TableBowl(Bowl):
     """θ = (w…, b) are the parameters for the scaled features."""
 
     def __init__(self, moments: Moments, settings: Settings, scaling: Scaling | None = None) -> None:
-        self.moments, self.gain = moments, settings.gain
+        self.moments, self.gain, self.scale = moments, settings.gain, settings.scale
         self.weight = moments.rows if settings.loss == "sse" else 1  # a sum is n times a mean
         self.exact = LeastSquares(moments, settings.intercept, settings.l2 / self.weight)
         self.scaling = scaling or self.exact.scaling(settings.scale)

@@ -1,6 +1,7 @@
 """Choose the settings that the user left open, from the bowl's curvatures."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,23 +10,22 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.limits import MAX_STEPS
-from linreg_tb.core.settings import USES_MOMENTUM, Settings
+from linreg_tb.core.schedules import mean_rate
+from linreg_tb.core.settings import RESCALES_GRADIENT, USES_MOMENTUM, Settings
 from linreg_tb.quadratic.moments import Moments
 from linreg_tb.quadratic.table_bowl import TableBowl
 
 # Plain descent needs about 20·κ steps for a condition number κ, and momentum about 20·√κ.
 PLAIN_UP_TO = 30
 STANDARD_UP_TO = 1_000
+DECAY = 0.01  # a schedule ends at this share of the first rate
 MOST_COMPILED_STEPS = 1_000_000
 MOST_PYTHON_STEPS = 30_000
 
 
 def tune(given: dict[str, Any], moments: Moments, X: Array) -> tuple[Settings, TableBowl]:
     """Whatever is in `given` is obeyed. `X` is the training rows."""
-    settings = Settings(**{"scale": "auto", **given}, stop_at_optimum="epochs" not in given)
-    if (settings.batch_size or 0) >= moments.rows:
-        settings = replace(settings, batch_size=None)
-    settings, bowl = _with_scale(settings, moments)
+    settings, bowl = _with_scale(as_given(given, moments.rows), moments)
     per_epoch = settings.batches_per_epoch(moments.rows)
 
     free = per_epoch == 1 and not {"optimizer", "lr", "momentum"} & given.keys()
@@ -35,15 +35,29 @@ def tune(given: dict[str, Any], moments: Moments, X: Array) -> tuple[Settings, T
         settings = replace(settings, momentum=_best_momentum(bowl) if free else 0.9)
     if "lr" not in given:
         settings = replace(settings, lr=rounded(_good_rate(settings, bowl, X)))
-    if "epochs" not in given:
+    return with_epochs(settings, moments.rows, _enough_steps(settings, bowl)), bowl
+
+
+def as_given(given: Mapping[str, Any], rows: int) -> Settings:
+    """Before anything is chosen from the data."""
+    settings = Settings(**{"scale": "auto", **given}, stop_at_optimum="epochs" not in given)
+    if settings.schedule != "constant" and "decay" not in given:
+        settings = replace(settings, decay=DECAY)
+    return replace(settings, batch_size=None) if (settings.batch_size or 0) >= rows else settings
+
+
+def with_epochs(settings: Settings, rows: int, enough_steps: float) -> Settings:
+    """Unless the user gave them. Either way, they are held to the limit."""
+    per_epoch = settings.batches_per_epoch(rows)
+    if settings.stop_at_optimum:
         most = MOST_COMPILED_STEPS if settings.variant == "xla" else MOST_PYTHON_STEPS
-        settings = replace(settings, epochs=math.ceil(min(_enough_steps(settings, bowl), most) / per_epoch))
+        settings = replace(settings, epochs=math.ceil(min(enough_steps, most) / per_epoch))
     if settings.epochs * per_epoch > MAX_STEPS:
         raise InputError(
             f"That is {settings.epochs * per_epoch:,} steps, and the limit is {MAX_STEPS:,}. "
             "Use fewer --epochs or a larger --batch-size."
         )
-    return settings, bowl
+    return settings
 
 
 def rounded(value: float, up: bool = False) -> float:
@@ -78,20 +92,32 @@ def _best_momentum(bowl: TableBowl) -> float:
 
 
 def _good_rate(settings: Settings, bowl: TableBowl, X: Array) -> float:
-    if settings.adaptive:
-        # These move each parameter by about the rate in a step, whatever the gradient's size.
-        longest_way = (bowl.moments.rms[-1] or 1.0) / math.sqrt(bowl.steepest / bowl.weight)
-        gentle = 0.1 if settings.batch_size else 1.0
-        return float(
-            gentle * longest_way * {"adagrad": 2.0, "rmsprop": 0.01, "adam": 0.1}[settings.optimizer]
-        )
+    if settings.optimizer in RESCALES_GRADIENT:
+        return stride(settings, (bowl.moments.rms[-1] or 1.0) / math.sqrt(bowl.steepest / bowl.weight))
     # Well inside the limit. On a round bowl, slow enough to watch: 1/λ would land in a single step.
-    rate = min(0.6 * bowl.lr_limit(settings.momentum), 0.3 / bowl.flattest)
+    rate = min(0.6 * largest_rate(settings, bowl.steepest), 0.3 / bowl.flattest)
+    return for_batches(rate, settings, bowl, X)
+
+
+def stride(settings: Settings, longest_way: float) -> float:
+    """The rate for an optimiser that moves each parameter by about the rate, whatever the gradient's size."""
+    gentle = 0.1 if settings.batch_size else 1.0
+    return float(gentle * longest_way * {"adagrad": 2.0, "rmsprop": 0.01, "adam": 0.1}[settings.optimizer])
+
+
+def largest_rate(settings: Settings, steepest: float) -> float:
+    """The stability limit for full batches, where the curvature is at most `steepest`."""
+    beta = settings.momentum
+    return 2 * (1 + beta) / (1 + 2 * beta if settings.optimizer == "nesterov" else 1) / steepest
+
+
+def for_batches(rate: float, settings: Settings, bowl: TableBowl, X: Array) -> float:
+    """A full batch's rate, lowered for the batches that these settings take."""
     if settings.batch_size:
         lengths = [
             np.sum(bowl.scaling.apply(rows) ** 2, axis=1) for rows in np.array_split(X, 1 + X.size // 2**20)
         ]
-        row_curvatures = 2 * bowl.weight * (np.concatenate(lengths) + settings.intercept) + 1e-100
+        row_curvatures = 2 * bowl.gain * bowl.weight * (np.concatenate(lengths) + settings.intercept) + 1e-100
         stable = 0.5 / row_curvatures.max()
         quiet = 0.02 / row_curvatures.mean()  # noise then adds about 1% to the loss
         rate = min(rate / 2, (1 - settings.momentum) * settings.batch_size * min(stable, quiet))
@@ -101,7 +127,7 @@ def _good_rate(settings: Settings, bowl: TableBowl, X: Array) -> float:
 def _enough_steps(settings: Settings, bowl: TableBowl) -> float:
     if settings.adaptive:
         return 10_000
-    rate, beta = settings.lr * batch_share(settings, bowl.moments.rows), settings.momentum
+    rate, beta = mean_rate(settings) * batch_share(settings, bowl.moments.rows), settings.momentum
     # Each step shrinks the offset along an eigenvector by the larger root of z² − (1 + β − lr·λ)·z + β.
     halves = (1 + beta - min(rate, 1e100) * np.array([bowl.steepest, bowl.flattest])) / 2
     with np.errstate(all="ignore"):

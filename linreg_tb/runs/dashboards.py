@@ -121,6 +121,12 @@ def _row(settings: Settings, summary: Summary) -> dict[str, Any]:
     else:
         row |= {name: getattr(settings, name) for name in ("loss", "l2", "scale", "seed")}
         row["batch_size"] = settings.batch_size or summary.rows
+        row |= {"l1": settings.l1 or None, "delta": settings.delta, "patience": settings.patience}
+        if settings.hidden:
+            row |= {"hidden": settings.network, "activation": settings.activation}
+        if settings.schedule != "constant":
+            row |= {"schedule": settings.schedule, "decay": settings.decay}
+        row |= summary.sweep.get("values", {})
     return {name: value for name, value in finite(row).items() if value not in (None, "", "unknown")}
 
 
@@ -128,7 +134,7 @@ def _markdown(summary: Summary) -> str:
     paragraphs = [f"### {_text(summary.headline)}", *(f"**{_text(each)}**" for each in summary.findings)]
     if "w" in (exact := summary.exact):
         rows = [(name, value, exact["w"][name]) for name, value in summary.w.items()]
-        rows += [("b", summary.b, exact["b"]), ("MSE", summary.mse, exact["mse"])]
+        rows += [("b", summary.b, exact["b"]), (summary.loss_name or "loss", summary.loss, exact.get("loss"))]
         lines = [f"| {_text(name)} | {number(got, 6)} | {number(best, 6)} |" for name, got, best in rows]
         paragraphs.append(
             "\n".join([f"| {_text(summary.target)} | learned | exact |", "|---|---|---|", *lines])

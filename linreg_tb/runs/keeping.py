@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape
 from linreg_tb.core.trace import MOST_POINTS, Steps, Trace, kept_steps
+from linreg_tb.runs.patience import Patience
 
 BLOWN_UP = 1e12  # times the first loss: far beyond any overshoot that comes back
 KEPT_NUMBERS = 24_000_000  # of all the kept steps together, so a large model keeps fewer
@@ -24,11 +25,13 @@ class KeptSteps:
         landscape: Landscape | None = None,
         first_step: int = 0,
         arrived: Callable[[Array], NDArray[np.bool_]] | None = None,
+        patience: Patience | None = None,
+        most: int = MOST_POINTS,
     ) -> None:
         """A watched script's `landscape` is set later, once its rows have been seen."""
-        self.landscape, self._has_arrived = landscape, arrived
+        self.landscape, self._has_arrived, self._patience = landscape, arrived, patience
         self._room = max(FEWEST_POINTS, KEPT_NUMBERS // len(start))
-        self._wanted = kept_steps(total, min(MOST_POINTS, 8 * self._room))
+        self._wanted = kept_steps(total, min(most, 8 * self._room))
         self._next = int(np.searchsorted(self._wanted, first_step, side="right"))  # a place in `_wanted`
         self._measured: list[Trace] = []
         self._waiting = [(first_step, start)]  # kept, but their loss is not worked out yet
@@ -37,7 +40,12 @@ class KeptSteps:
 
     @property
     def going(self) -> bool:
-        return not (self.blew_up or self.arrived)
+        return not (self.blew_up or self.arrived or (self._patience and self._patience.ran_out))
+
+    @property
+    def best_step(self) -> int | None:
+        """The one with the least test loss, if that is watched."""
+        return min(self._patience.best[0], self.count) if self._patience and self._patience.best else None
 
     def wants(self, step: int) -> bool:
         return self.going and self._next < len(self._wanted) and step >= self._wanted[self._next]
@@ -54,9 +62,11 @@ class KeptSteps:
     def extend(self, path: Array) -> None:
         """Take the parameters after each of the next updates, one a row, of a loop that can be stopped."""
         before = self.count
+        if self._patience:
+            path = self._patience.cut(before, path)
         self.count += len(path)
         self._latest = (self.count, path[-1])
-        if self.wants(self.count):
+        if self._next < len(self._wanted) and self.count >= self._wanted[self._next]:
             end = int(np.searchsorted(self._wanted, self.count, side="right"))
             steps, self._next = self._wanted[self._next : end], end
             self._keep_until_over(self._with_loss(steps, path[steps - before - 1]))
@@ -65,10 +75,13 @@ class KeptSteps:
     def trace(self, with_latest: bool = True) -> Trace:
         self._measure_waiting()
         self._measured = [Trace.joined(self._measured)]
-        (kept,), (step, theta) = self._measured, self._latest
-        if with_latest and step > kept.steps[-1]:
-            return Trace.joined([kept, self._with_loss(np.array([step]), theta[None])])
-        return kept
+        (kept,) = self._measured
+        if not with_latest:
+            return kept
+        for step, theta in filter(None, [self._latest, self._patience.best if self._patience else None]):
+            if step <= self.count and step not in kept.steps:
+                kept = Trace.joined([kept, self._with_loss(np.array([step]), theta[None])])
+        return kept[np.argsort(kept.steps)] if self._patience else kept
 
     @np.errstate(all="ignore")
     def _with_loss(self, steps: Steps, path: Array) -> Trace:

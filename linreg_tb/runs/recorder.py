@@ -132,13 +132,20 @@ class Recorder:
             self._events.write(dashboards.curves(training, new, curves))
             self._charted, self._charted_curves = int(new.steps[-1]), self._charted_curves | curves.keys()
 
+    def _result(self, trace: Trace, verdict: str | None) -> int:
+        """Where in the trace the run's result is: at the end, unless early stopping keeps a better step."""
+        best = self.kept.best_step
+        return -1 if best is None or verdict == "diverged" else int(np.searchsorted(trace.steps, best))
+
     def _summary(self, training: Training, trace: Trace, diagnosis: Diagnosis) -> Summary:
         box_of = self._graph.legible.box_of if self._graph else lambda op: None
+        end = self._result(trace, diagnosis.verdict)
         return replace(
             self._blank,
             verdict=diagnosis.verdict,
+            best_step=None if diagnosis.verdict == "diverged" else self.kept.best_step,
             steps=int(trace.steps[-1]),
-            loss=float(trace.loss[-1]),
+            loss=float(trace.loss[end]),
             lr=training.settings.lr,
             lr_limit=diagnosis.lr_limit or np.nan,
             gap=diagnosis.gap,
@@ -146,7 +153,7 @@ class Recorder:
             diagnosis=[each.to_dict(box_of(each.op) if each.op else None) for each in diagnosis.findings],
             findings=[each.text for each in diagnosis.findings],
             settings=asdict(training.settings),
-            **training.results(trace.parameters[-1], diagnosis.verdict),
+            **training.results(trace.parameters[end], diagnosis.verdict),
         )
 
     def _snapshot(self, training: Training, summary: Summary, trace: Trace, missing: list[str]) -> Snapshot:
@@ -156,7 +163,9 @@ class Recorder:
         with self._trying("The fit and the surface are not drawn", missing):
             arrays |= drawings(training, trace, summary.verdict != "running", summary)
         if layout.size <= STORED_PARAMETERS:
-            arrays["seen"] = trace.parameters
+            arrays["parameters"] = trace.parameters
+        if "target_scaling" in arrays:  # one of the kit's networks, which can predict
+            arrays["result"] = trace.parameters[self._result(trace, summary.verdict)]
         if "factor" not in arrays:  # from which a table's own run works these two out again
             if (line := training.line(trace.parameters)) is not None:
                 arrays["line"] = line

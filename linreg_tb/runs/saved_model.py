@@ -1,22 +1,23 @@
 """A SavedModel that predicts from a table's own columns, with the run's encoding inside it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from linreg_tb.core.backend import tf
+from linreg_tb.core.backend import ACTIVATIONS, tf
 from linreg_tb.core.dataset import Encoding, Feature
 from linreg_tb.core.files import ascii_scratch
+from linreg_tb.core.model import Model
 from linreg_tb.runs import exports
 
 
-def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Path, force: bool) -> None:
+def write_saved_model(encoding: Encoding, trained: Model, path: Path, force: bool) -> None:
     """Only the model's own files are replaced: anything else in its directory stays."""
     holds_other_things = path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists()
     if not force and (path.is_file() or holds_other_things):
         raise exports.refusal(f"{path} holds something other than a SavedModel")
     with ascii_scratch() as scratch:
-        _save(encoding, parameters, scratch)
+        _save(encoding, trained, scratch)
         files = {
             path / file.relative_to(scratch): file for file in Path(scratch).rglob("*") if file.is_file()
         }
@@ -29,10 +30,10 @@ def write_saved_model(encoding: Encoding, parameters: Sequence[float], path: Pat
             exports.write_file(place, file.read_bytes(), force=True)
 
 
-def _save(encoding: Encoding, parameters: Sequence[float], path: str) -> None:
+def _save(encoding: Encoding, trained: Model, path: str) -> None:
     model = tf.Module()
-    model.w = tf.Variable(parameters[:-1], dtype=tf.float64, name="w")
-    model.b = tf.Variable(parameters[-1], dtype=tf.float64, name="b")
+    for name, values in trained.parameters.items():
+        setattr(model, name, tf.Variable(values, dtype=tf.float64, name=name))
 
     def predict(X: tf.Tensor | Mapping[str, tf.Tensor]) -> tf.Tensor:
         if not isinstance(X, Mapping):
@@ -41,8 +42,13 @@ def _save(encoding: Encoding, parameters: Sequence[float], path: str) -> None:
             known = tf.reduce_any(X[column][:, None] == tf.constant(levels), axis=1)
             tf.debugging.Assert(tf.reduce_all(known), [f"Unseen level of {column}:", X[column][~known]])
         features = tf.stack([_encoded(feature, X[feature.column]) for feature in encoding.features], axis=1)
-        prediction = tf.linalg.matvec(features, model.w) + model.b
-        return tf.exp(prediction) if encoding.target.log else prediction
+        for layer in range(1, trained.depth + 1):
+            sums = features @ getattr(model, f"W{layer}") + getattr(model, f"b{layer}")
+            features = ACTIVATIONS[trained.activation](sums)
+        score = tf.linalg.matvec(features, model.w) + model.b
+        if trained.logistic:
+            return tf.sigmoid(score)
+        return tf.exp(score) if encoding.target.log else score
 
     # A signature's inputs need plain names; the model itself is called with the columns' own.
     plain = [re.sub(r"\W", "_", column, flags=re.ASCII) for column in encoding.columns]

@@ -13,14 +13,16 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.landscape import Layout
+from linreg_tb.core.model import Model
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import line_tags
 from linreg_tb.graphs.diagram import Diagram, Numbers
 from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.moments import Moments
-from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.quadratic.scaling import NetworkScaling, Scaling
 from linreg_tb.quadratic.table_bowl import TableBowl
+from linreg_tb.quadratic.uncertainty import Uncertainty
 from linreg_tb.runs.summary import Summary
 
 # Each tag holds one blob. Of several, the last one counts.
@@ -49,7 +51,7 @@ class Snapshot:
         if not self.arrays:
             raise InputError(f"Run {self.summary.run!r} holds only a graph.")
         steps = self.arrays["steps"].astype(np.int64)
-        return Trace(steps, self.arrays.get("seen", np.empty((len(steps), 0))), self.arrays["loss"])
+        return Trace(steps, self.arrays.get("parameters", np.empty((len(steps), 0))), self.arrays["loss"])
 
     @property
     def loss_test(self) -> Array | None:
@@ -72,8 +74,27 @@ class Snapshot:
             moments = Moments(self.summary.rows, arrays["mean"], arrays["factor"])
             return TableBowl(moments, self.settings, Scaling(arrays["centre"], arrays["matrix"]))
         if "design" in arrays:
-            return Bowl(self.layout, arrays["design"], arrays["target"], float(arrays["floor"]))
+            bowl = Bowl(self.layout, arrays["design"], arrays["target"], float(arrays["floor"]))
+            bowl.gain = self.settings.gain
+            return bowl
         return None
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty | None:
+        """For least squares and logistic fits with no penalty."""
+        if isinstance(self.bowl, TableBowl) and not self.settings.l2:
+            return Uncertainty.of_least_squares(self.bowl.exact)
+        return Uncertainty.from_arrays(self.arrays)
+
+    @cached_property
+    def model(self) -> Model | None:
+        """The run's result, in the data's units, if it is a line or one of the kit's networks."""
+        arrays, settings = self.arrays, self.settings
+        if "result" not in arrays:
+            return self.summary.line_model
+        scaling = NetworkScaling(Scaling(arrays["centre"], arrays["matrix"]), *arrays["target_scaling"])
+        parameters = self.layout.split(scaling.to_units(self.layout, arrays["result"]))
+        return Model(parameters, settings.activation, settings.loss == "logistic")
 
     @property
     def line(self) -> Array | None:
@@ -86,7 +107,7 @@ class Snapshot:
     @property
     def history(self) -> dict[str, Array]:
         curves: dict[str, Array] = {
-            name: self.arrays[name] for name in ("loss_test", "lr") if name in self.arrays
+            name: self.arrays[name] for name in ("loss_train", "loss_test", "lr") if name in self.arrays
         }
         loss, scalars = self.trace.loss, self.arrays.get("scalars", self.line)
         named = {} if scalars is None else dict(zip(self.tags, scalars.T, strict=True))
@@ -110,6 +131,8 @@ class Snapshot:
         try:
             members = dict(np.load(io.BytesIO(blob), allow_pickle=False))
             summary = Summary.from_json(members.pop("run.json"))
+            if "seen" in members:  # as format 1 called them
+                members["parameters"] = members.pop("seen")
             graph = json.loads(members.pop("graph.json"))
             numbers = {int(step): each for step, each in graph["numbers"].items()}
             diagram = graph["diagram"] and Diagram.from_json(graph["diagram"])

@@ -10,18 +10,23 @@ import numpy as np
 from linreg_tb.core.dataset import Encoding
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.finding import Finding, Level
-from linreg_tb.core.settings import Settings
+from linreg_tb.core.model import Model
+from linreg_tb.core.settings import SQUARED, Settings
 from linreg_tb.core.training import small_values
-from linreg_tb.core.wording import number
+from linreg_tb.core.wording import listed, number
 
 FORMAT = 2
-_NEW_IN_FORMAT_2 = ("loss", "loss_name", "parameters", "accuracy", "confusion", "stderr", "diagnosis")
+_NEW_IN_FORMAT_2 = (
+    *("loss", "loss_name", "penalty", "parameters", "mae", "accuracy", "confusion"),
+    *("stderr", "intervals", "best_step", "diagnosis", "sweep"),
+)
 KIT = "linreg_tb"
 # Each score's label, and its digits.
 _SCORES = {
     "loss": ("loss", 4),
     "mse": ("MSE", 4),
     "rmse": ("RMSE", 4),
+    "mae": ("MAE", 4),
     "r2": ("R²", 6),
     "accuracy": ("accuracy", 3),
 }
@@ -30,6 +35,7 @@ VERDICTS = {
     "stopped_early": "Stopped early",
     "settled": "Settled",
     "noise_floor": "At the noise floor",
+    "no_optimum": "Stopped, with no optimum to reach,",
     "erratic": "Erratic",
     "diverged": "Diverged",
     "ended": "Ended",  # a watched training that could not be judged
@@ -53,17 +59,21 @@ class Summary:
     dropped_rows: int = 0
     loss: float = math.nan  # the one that was descended, over the training rows
     loss_name: str = ""  # empty if it has none that the kit knows
+    penalty: float = 0.0  # the part of the loss that the test loss lacks
     parameters: dict[str, Any] = field(default_factory=dict)  # by name; None for the values of a large one
     w: dict[str, float] = field(default_factory=dict)
     b: float = math.nan
     mse: float = math.nan
     rmse: float = math.nan
+    mae: float = math.nan
     r2: float = math.nan
     accuracy: float = math.nan  # for classes
     confusion: list[list[int]] = field(default_factory=list)  # rows by true class, then by predicted class
     test: dict[str, Any] = field(default_factory=dict)  # the same scores on the test rows
     stderr: dict[str, Any] = field(default_factory=dict)  # of w and b
+    intervals: dict[str, Any] = field(default_factory=dict)  # 95%, about the exact w and b
     steps: int = 0
+    best_step: int | None = None  # with early stopping, the one that all the results are of
     lr: float = math.nan
     lr_limit: float = math.nan
     condition_number: float = math.nan
@@ -75,6 +85,7 @@ class Summary:
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
+    sweep: dict[str, Any] = field(default_factory=dict)  # its `id`, and this run's `values` of what varies
     fingerprint: str = ""  # equal for runs that trained on the same rows
     encoding: dict[str, Any] = field(default_factory=dict)
     model_summary: str = ""
@@ -83,7 +94,16 @@ class Summary:
     def headline(self) -> str:
         if self.verdict is None:
             return "A graph, with no training"
-        return f"{VERDICTS[self.verdict]} after {self.steps:,} step{'s' * (self.steps != 1)}"
+        ended = f"{VERDICTS[self.verdict]} after {self.steps:,} step{'' if self.steps == 1 else 's'}"
+        if self.best_step in (None, self.steps):
+            return ended
+        return f"{ended}, keeping step {self.best_step:,} for its test loss"
+
+    @property
+    def line_model(self) -> Model | None:
+        """Where the model is linear in its features."""
+        line = {"w": np.array([*self.w.values()]), "b": np.array(self.b)}
+        return Model(line, logistic=self.settings.get("loss") == "logistic") if self.w else None
 
     @property
     def facts(self) -> list[str]:
@@ -91,22 +111,43 @@ class Summary:
         if not self.settings:
             return []
         scores = {name: getattr(self, name) for name in _SCORES}
-        parts = [("Train", self.rows, scores), ("Test", self.test_rows, self.test)]
-        facts = [
-            f"{part}, {rows:,} rows: {said}." for part, rows, of in parts if rows and (said := self._said(of))
+        test_name = self.loss_name if self.variant == "watched" else self.loss_name.removesuffix(" + penalty")
+        parts = [
+            ("Train", self.rows, self._said(scores, self.loss_name)),
+            ("Test", self.test_rows, self._said(self.test, test_name)),
         ]
-        return [*facts, f"{method[0].upper()}{method[1:]}."] if (method := self._method()) else facts
+        facts = [f"{part}, {rows:,} rows: {said}." for part, rows, said in parts if rows and said]
+        return facts + [f"{each[0].upper()}{each[1:]}." for each in (self._model(), self._method()) if each]
 
-    def _said(self, scores: dict[str, Any]) -> str:
-        known = {
-            name: _float(scores.get(name)) for name in _SCORES if name != "loss" or self.loss_name != "MSE"
-        }
-        labels = {"loss": f"loss ({self.loss_name})" if self.loss_name else "loss"}
+    def _said(self, scores: dict[str, Any], loss_name: str) -> str:
+        known = {name: _float(scores.get(name)) for name in _SCORES}
+        if not math.isnan(known.get(loss_name.lower(), math.nan)):  # it is among the scores
+            del known["loss"]
+        if self.settings["loss"] in SQUARED:
+            del known["mae"]
+        labels = {"loss": f"loss ({loss_name})" if loss_name else "loss"}
         return ", ".join(
             f"{labels.get(name, _SCORES[name][0])} {number(value, _SCORES[name][1])}"
             for name, value in known.items()
             if not math.isnan(value)
         )
+
+    def _model(self) -> str:
+        settings, parts = Settings(**self.settings), []
+        if settings.own_loop:
+            return ""
+        if settings.hidden:
+            layers = "hidden layers" if len(settings.hidden) > 1 else "a hidden layer"
+            units = listed([str(units) for units in settings.hidden], most=8)
+            parts.append(f"{layers} of {units} {settings.activation} unit{'' if units == '1' else 's'}")
+        if settings.delta:
+            parts.append(f"Huber's δ {settings.delta:g}")
+        if settings.l1:
+            zeros = sum(weight == 0 for weight in self.w.values())
+            parts.append(f"L1 penalty {settings.l1:g} ({zeros} of {len(self.w)} weights exactly 0)")
+        if settings.l2:
+            parts.append(f"L2 penalty {settings.l2:g}")
+        return ", ".join(parts)
 
     def _method(self) -> str:
         """Only what is known: of somebody's own loop, that may be little."""
@@ -114,8 +155,11 @@ class Summary:
         if math.isfinite(self.lr):
             limit = f" (stable below {number(self.lr_limit)})" if math.isfinite(self.lr_limit) else ""
             parts.append(f"rate {number(self.lr)}{limit}")
+            if settings.get("decay", 1) != 1:
+                parts.append(f"{settings['schedule']} decay to {number(self.lr * settings['decay'])}")
         if (optimizer := settings["optimizer"]) != "unknown":
-            parts.append(f"momentum {settings['momentum']:g}" if optimizer == "momentum" else optimizer)
+            with_beta = optimizer in ("momentum", "nesterov")
+            parts.append(f"{optimizer} {settings['momentum']:.12g}" if with_beta else optimizer)
             parts.append(f"batches of {settings['batch_size']:,}" if settings["batch_size"] else "full batch")
         if self.variant != "watched":
             parts.append(f"scale {settings['scale']}")
@@ -168,8 +212,10 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     settings, w = stored["settings"], [_float(each) for each in stored["w"].values()]
     error = _float(stored["mse"]) * (stored["rows"] if settings["loss"] == "sse" else 1)
     level: Level = "fault" if stored["verdict"] == "diverged" else "remark"
+    penalty = settings["l2"] * sum(each * each for each in w) if settings["l2"] else 0.0
     return stored | {
-        "loss": error + settings["l2"] * sum(each * each for each in w),
+        "loss": error + penalty,
+        "penalty": penalty,
         "loss_name": settings["loss"].upper() + (" + penalty" if settings["l2"] else ""),
         "parameters": small_values({"w": np.array(w), "b": np.array(_float(stored["b"]))}),
         "diagnosis": [

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from linreg_tb.core.settings import FitOptions, checked, separated
-from linreg_tb.quadratic.problem import Problem
+from linreg_tb.models.problems import problem_of
+from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import Summary
@@ -34,16 +35,16 @@ def fit(
 ) -> Run:
     """Train on arrays `X` and `y`, or on a table `X`: a file, a frame, or a bundled set's name.
 
-    With no training options, descent reaches the least-squares answer.
+    With no training options, descent reaches the optimum.
     """
     store.check_name(name)
     table, training = separated(options)
     given = checked({**training, "variant": variant})
     data = load_dataset(X, y, **table)
-    return train(Problem.of(data, given), logdir, name or store.slug(data.name))
+    return train(problem_of(data, given), logdir, name or store.slug(data.name))
 
 
-def train(problem: Problem, logdir: str | Path, stem: str) -> Run:
+def train(problem: TableTraining, logdir: str | Path, stem: str) -> Run:
     from linreg_tb.train import experiment
 
     return Run.at(experiment.train(problem, Path(logdir), stem))

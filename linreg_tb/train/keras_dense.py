@@ -1,27 +1,35 @@
-"""`keras`: a network of one neuron, trained by `compile` and `fit`."""
+"""`keras`: a `Sequential` of `Dense` layers, trained by `compile` and `fit`. A line is one neuron."""
 
 from linreg_tb.graphs.capture import capture
 from linreg_tb.train import keras_parts as parts
 from linreg_tb.train.feeding import dataset_of
-from linreg_tb.train.keras_parts import keras
 from linreg_tb.train.task import Observer, Task
 
 
-@parts.in_float64()
 def train(task: Task, observer: Observer) -> None:
-    neuron = keras.layers.Dense(
-        1, use_bias=task.settings.intercept, kernel_regularizer=parts.regularizer(task), dtype="float64"
-    )
-    model = keras.Sequential([keras.Input((task.X.shape[1],)), neuron], name="line")
-    summary = parts.summary_of(model)
-    model.compile(optimizer=parts.optimizer(task), loss=parts.loss(task), jit_compile=False)
-    model.set_weights(parts.start(task))
+    settings = task.settings
+    with parts.keras_in_float64() as keras:
+        common = {"kernel_regularizer": parts.regularizer(keras, task), "dtype": "float64"}
+        hidden = [keras.layers.Dense(units, settings.activation, **common) for units in settings.hidden]
+        neuron = keras.layers.Dense(1, use_bias=settings.intercept, **common)
+        inputs = keras.Input((task.X.shape[1],))
+        model = keras.Sequential([inputs, *hidden, neuron], name="network" if hidden else "line")
+        summary = parts.summary_of(model)
+        model.compile(optimizer=parts.optimizer(keras, task), loss=parts.loss(task), jit_compile=False)
+        names = list(zip(model.weights, task.start, strict=False))
+        for weights, name in names:
+            weights.assign(task.start[name].reshape(weights.shape))
 
-    def after_update(batch: int, logs: object) -> None:
-        model.stop_training = not observer.step(*parts.weights_of(model))
+        def before_update(number: int, logs: object) -> None:
+            if settings.schedule != "constant":
+                model.optimizer.learning_rate = task.rates(number)
 
-    dataset = dataset_of(task.X, task.y[:, None], task.batches)
-    names = list(zip(neuron.weights, ["w", "b"], strict=False))
-    observer.graph(capture(model, *dataset.element_spec, names=names), summary)
-    watcher = keras.callbacks.LambdaCallback(on_train_batch_end=after_update)
-    model.fit(dataset, shuffle=False, verbose=0, callbacks=[watcher])
+        def after_update(number: int, logs: object) -> None:
+            model.stop_training = not observer.steps(parts.theta_of(model))
+
+        if observer.graph(capture(model, *parts.batch_specs(task), names=names), summary):
+            watcher = keras.callbacks.LambdaCallback(
+                on_train_batch_begin=before_update, on_train_batch_end=after_update
+            )
+            dataset = dataset_of(task.X, task.y[:, None], task.batches)
+            model.fit(dataset, shuffle=False, verbose=0, callbacks=[watcher])

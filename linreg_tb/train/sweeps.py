@@ -1,25 +1,35 @@
 """One run for each combination of settings."""
 
 import math
-from collections.abc import Iterable, Iterator, Sized
-from functools import lru_cache, partial
+import uuid
+from collections.abc import Sized
+from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from linreg_tb.core.dataset import Dataset
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.limits import MAX_SWEEP_RUNS
-from linreg_tb.core.settings import USES_MOMENTUM, checked, flag, separated
-from linreg_tb.quadratic.problem import Problem, split
-from linreg_tb.quadratic.tuning import rounded, stable_rate
+from linreg_tb.core.settings import checked, flag, idle, layers_text, separated
+from linreg_tb.diagnosis.own_batches import outlook_of
+from linreg_tb.diagnosis.progress import rate_limit
+from linreg_tb.models.problems import Parts, problem_of
+from linreg_tb.quadratic.problem import Problem
+from linreg_tb.quadratic.table_training import TableTraining, split
+from linreg_tb.quadratic.tuning import rounded
 from linreg_tb.runs import store
 from linreg_tb.tables.loading import load_dataset
+from linreg_tb.tables.sources import locate
 from linreg_tb.train.api import train
 from linreg_tb.train.tutorials import TUTORIALS, tutorial_options
+from linreg_tb.views.notebook import Runs
 from linreg_tb.views.results import Run
 
 SHARES_OF_THE_LIMIT = (0.01, 0.05, 0.2, 0.5, 0.9, 1.15)
-_LABELS = {"batch_size": "batch=", "optimizer": "", "test_fraction": "test="}
+TIMES_THE_USUAL = (0.01, 0.1, 0.3, 1, 5, 30)  # where there is no limit
+_LABELS = {"batch_size": "batch=", "optimizer": "", "loss": "", "test_fraction": "test="}
 
 
 def sweep(
@@ -31,52 +41,52 @@ def sweep(
     name: str | None = None,
     **options: Any,
 ) -> list[Run]:
-    """Like `fit`, but any training option may be a list. With no `X`, it takes the variant's tutorial.
+    """Like `fit`, but `poly` and any training option may be a list.
 
-    With no lists, it tries rates on both sides of the stability limit.
+    With no `X`, it takes the variant's tutorial. With no lists, it tries rates on both sides of the limit.
     """
     store.check_name(name)
     table, training = separated(options)
-    grid = _grid({**training, "variant": variant or "xla"})
+    grid = _grid({"poly": table.pop("poly", 1), **training, "variant": variant or "xla"})
     if X is None:
         X, grid = TUTORIALS[grid[0]["variant"]].data, [tutorial_options(given) for given in grid]
-    data = load_dataset(X, y, **table)
-    parts = lru_cache(maxsize=1)(partial(split, data))  # the rows are measured once, not once a run
+    source = locate(X)  # a pipe can be read only once
 
-    def problem(given: dict[str, Any]) -> Problem:
+    # The rows are read and measured once, not once a run. Kept for all, each split would hold its own rows.
+    @lru_cache(maxsize=1)
+    def data(poly: int) -> Dataset:
+        return load_dataset(source, y, poly=poly, **table)
+
+    @lru_cache(maxsize=1)
+    def parts(poly: int, fraction: float, seed: int) -> Parts:
+        return split(data(poly), fraction, seed)
+
+    def problem(poly: int, **given: Any) -> TableTraining:
         fraction = given.get("test_fraction", 0)
-        return Problem.of(data, given, parts(fraction, given.get("seed", 0) if fraction else 0))
+        return problem_of(data(poly), given, parts(poly, fraction, given.get("seed", 0) if fraction else 0))
 
     if len(grid) == 1 and training.get("lr") is None:
-        grid = [{**grid[0], "lr": lr} for lr in _telling_rates(problem({"optimizer": "sgd", **grid[0]}))]
-    stem = name or store.slug(variant or data.name)
+        plain: dict[str, Any] = {} if grid[0].get("hidden") else {"optimizer": "sgd"}
+        grid = [{**grid[0], "lr": lr} for lr in _telling_rates(problem(**plain | grid[0]))]
     for given in grid:
-        problem(
-            given
-        )  # a bad one is refused before any is trained. Kept, each split would hold its own rows.
-    return [
-        train(problem(given), logdir, label) for given, label in zip(grid, _labels(stem, grid), strict=True)
-    ]
+        problem(**given)  # a bad one is refused before any is trained
 
-
-def ranked(runs: Iterable[Run]) -> list[Run]:
-    """Those that converged, quickest first. Then the steady ones, closest first. Then the rest."""
-
-    def place(run: Run) -> tuple[int, float, float]:
-        if run.verdict == "converged":
-            return 0, run.steps, run.gap
-        if run.verdict in ("erratic", "diverged"):  # where such a run happens to end says nothing
-            return 2 if run.verdict == "erratic" else 3, run.lr, 0
-        return 1, run.mse, run.gap
-
-    return sorted(runs, key=place)
+    stem, sweep_id, runs = (
+        name or store.slug(variant or data(grid[-1]["poly"]).name),
+        uuid.uuid4().hex[:8],
+        [],
+    )
+    for given in grid:
+        values = _what_varies(given, grid)
+        label = "-".join([stem, *(f"{_LABELS.get(key, key + '=')}{value}" for key, value in values.items())])
+        runs.append(
+            train(replace(problem(**given), sweep={"id": sweep_id, "values": values}), logdir, label[:100])
+        )
+    return Runs(runs)
 
 
 def _grid(options: dict[str, Any]) -> list[dict[str, Any]]:
-    axes: dict[str, Any] = {
-        option: values if isinstance(values, Sized) and not isinstance(values, str) else [values]
-        for option, values in options.items()
-    }
+    axes = {option: _values(option, given) for option, given in options.items()}
     for option, values in axes.items():
         if not len(values):
             raise InputError(f"The list for {flag(option)} is empty.")
@@ -84,32 +94,46 @@ def _grid(options: dict[str, Any]) -> list[dict[str, Any]]:
         raise InputError(
             f"That makes {count:,} runs, and TensorBoard can show {MAX_SWEEP_RUNS}. Use shorter lists."
         )
+    combinations = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+    # Such as --momentum beside sgd. It is refused only if no run has a use for it.
+    useless = set.intersection(*(set(idle(each)) for each in combinations))
     grid = []
-    for values in product(*axes.values()):
-        options = dict(zip(axes, values, strict=True))
-        if len(axes.get("optimizer", ())) > 1 and options["optimizer"] not in USES_MOMENTUM:
-            options["momentum"] = None
-        if (given := checked(options)) not in grid:
+    for each in combinations:
+        wanted = {
+            option: value for option, value in each.items() if option in useless or option not in idle(each)
+        }
+        if (given := {"poly": wanted.pop("poly"), **checked(wanted)}) not in grid:
             grid.append(given)
     return grid
 
 
-def _telling_rates(problem: Problem) -> list[float]:
-    settings = problem.settings
-    limit = stable_rate(problem.bowl, settings)
-    return [
-        rounded(share * (5 * settings.lr if settings.adaptive else limit)) for share in SHARES_OF_THE_LIMIT
-    ]
+def _values(option: str, given: Any) -> Any:
+    if option == "hidden" and _is_one_network(given):
+        return [given]
+    return given if isinstance(given, Sized) and not isinstance(given, str) else [given]
 
 
-def _labels(stem: str, grid: list[dict[str, Any]]) -> Iterator[str]:
-    """Each run's name shows what sets it apart."""
-    for given in grid:
-        own = [
-            option
-            for option, value in given.items()
-            if any(other.get(option, value) != value for other in grid)
-        ]
-        yield "-".join([stem, *(f"{_LABELS.get(option, option + '=')}{given[option]}" for option in own)])[
-            :100
-        ]
+def _is_one_network(hidden: Any) -> bool:
+    """As in (16, 8). A list of networks has no reason to name one twice, so [16, 16] is one too."""
+    if not isinstance(hidden, tuple | list) or not all(
+        str(units).isdigit() and int(units) for units in hidden
+    ):
+        return False
+    return isinstance(hidden, tuple) or len(set(hidden)) < len(hidden)
+
+
+def _telling_rates(problem: TableTraining) -> list[float]:
+    by_formula = isinstance(problem, Problem) and problem.settings.schedule == "constant"
+    limit = outlook_of(problem).limit if by_formula and isinstance(problem, Problem) else None
+    if limit := limit or rate_limit(problem):
+        return [rounded(share * limit) for share in SHARES_OF_THE_LIMIT]
+    return [rounded(times * problem.settings.lr) for times in TIMES_THE_USUAL]
+
+
+def _what_varies(given: dict[str, Any], grid: list[dict[str, Any]]) -> dict[str, Any]:
+    """What sets a run apart."""
+    return {
+        option: layers_text(value) if option == "hidden" else value
+        for option, value in given.items()
+        if any(other.get(option, value) != value for other in grid)
+    }

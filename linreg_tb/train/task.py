@@ -1,69 +1,115 @@
 """What a variant is given, and whom it reports to."""
 
-from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.settings import Settings
+from linreg_tb.core.schedules import rates_at
+from linreg_tb.core.settings import SQUARED
+from linreg_tb.models.convex import ConvexProblem
+from linreg_tb.models.network import NetworkProblem
 from linreg_tb.quadratic.problem import Problem
+from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.quadratic.tuning import batch_share
 
-# Up to these sizes a full batch is the table itself, which is what a student expects to see on the wires.
+# Up to these sizes a full batch is the table itself. Beyond, a few rows with the same loss stand in for it.
 REAL_ROWS = 10_000
 REAL_ROWS_COMPILED = 50
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The loss of one batch: `weight`·(mean or sum of r²) + `l2`·‖`to_units`·w‖²."""
+    """The model, and the loss of one batch: `weight`·loss + `l2`·‖`to_units`·w‖²."""
 
-    summed: bool = False
+    loss: str = "mse"
+    delta: float = 0.0
     weight: float = 1.0  # how many real rows each stand-in row counts for in a sum
     l2: float = 0.0
     to_units: tuple[tuple[float, ...], ...] = field(default=(), repr=False)  # scaled weights → the data's
+    has_l1: bool = False  # the update takes care of that penalty
+    intercept: bool = True
+    hidden: tuple[int, ...] = ()
+    activation: str = "linear"
 
 
-@dataclass(frozen=True, eq=False)
 class Task:
-    X: Array  # (rows, features), already scaled
-    y: Array  # (rows,)
-    start_w: Array  # (features,)
-    start_b: float
-    batches: Batches
-    objective: Objective
-    settings: Settings
-    note: str  # for a reader of the numbers on the wires: what these rows are
+    """`X` and `y` are scaled already."""
 
-    @classmethod
-    def of(cls, problem: Problem) -> Self:
-        settings, scaling = problem.settings, problem.bowl.scaling
-        many = problem.rows > (REAL_ROWS_COMPILED if settings.variant == "xla" else REAL_ROWS)
-        # Whitening real rows would round away digits that the stand-in keeps.
-        stands_in = settings.batch_size is None and (many or settings.scale == "whiten")
-        X, y = problem.bowl.stand_in() if stands_in else (scaling.apply(problem.train.X), problem.train.y)
-        summed = settings.loss == "sse"
-        objective = Objective(
-            summed,
-            weight=problem.rows / len(y) if summed else 1.0,
-            l2=settings.l2 * batch_share(settings, problem.rows),
-            to_units=tuple(map(tuple, scaling.matrix.tolist())) if settings.l2 else (),
+    def __init__(self, problem: TableTraining) -> None:
+        self._problem, self.settings, self.layout = problem, problem.settings, problem.landscape.layout
+        settings, share = self.settings, batch_share(self.settings, problem.rows)
+        self.start = self.layout.split(problem.start)
+        self.stands_in = _stands_in(problem)
+        self.X, self.y = self._stand_in() if self.stands_in else self.real_rows()
+        self.batches = Batches(len(self.y), self.X.shape[1], settings)
+        self.batch_rows = None if self.stands_in else self.batches.fixed_size  # for a graph's shapes
+
+        matrix = problem.scaling.matrix
+        spread = problem.network_scaling.spread if isinstance(problem, NetworkProblem) else 1.0
+        self.l1 = share * settings.l1 * np.diag(matrix)  # the penalty's slope for each scaled weight
+        self.objective = Objective(
+            settings.loss,
+            delta=(settings.delta or 0.0) / spread,
+            weight=problem.rows / len(self.y) if settings.loss == "sse" else 1.0,
+            l2=share * settings.l2,
+            to_units=tuple(map(tuple, matrix.tolist())) if settings.l2 and not settings.hidden else (),
+            has_l1=bool(settings.l1),
+            intercept=settings.intercept,
+            hidden=settings.hidden,
+            activation=settings.activation,
         )
-        batches = Batches(len(y), X.shape[1], settings)
-        size = f"{batches.size:,}" if batches.fixed_size else f"up to {batches.size:,}"
-        note = f"the step's own batch of {size}" if settings.batch_size else f"all {len(y):,} rows"
-        if stands_in:
-            note = f"{len(y)} stand-in rows with the same loss and gradient as all {problem.rows:,}"
-        note += {"none": "", "standard": ", standardised", "whiten": ", whitened"}[settings.scale]
-        return cls(X, y, problem.start[:-1], problem.start[-1], batches, objective, settings, note)
+
+        size = f"{self.batches.size:,}" if self.batches.fixed_size else f"up to {self.batches.size:,}"
+        # For a reader of the numbers on the wires: what these rows are.
+        self.note = f"the step's own batch of {size}" if settings.batch_size else f"all {problem.rows:,} rows"
+        self.note += {"none": "", "standard": ", standardised", "whiten": ", whitened"}[settings.scale]
+        self.note += " (and y standardised)" if spread != 1 else ""
+
+    @property
+    def shown(self) -> Objective:
+        """As it is on the real rows."""
+        return replace(self.objective, weight=1.0)
+
+    def rates(self, steps: ArrayLike) -> Array:
+        """For the updates that start from these steps."""
+        return rates_at(self.settings, np.divide(steps, self._problem.total_steps))
+
+    def real_rows(self) -> tuple[Array, Array]:
+        """The training rows as descent sees them."""
+        return self._real_rows
+
+    @cached_property
+    def _real_rows(self) -> tuple[Array, Array]:
+        problem, train = self._problem, self._problem.train
+        if isinstance(problem, ConvexProblem) and self.settings.loss not in SQUARED:
+            return problem.landscape.scaled.X, train.y
+        X = train.X if self.settings.scale == "none" else problem.scaling.apply(train.X)
+        if isinstance(problem, NetworkProblem):
+            return X, (train.y - problem.network_scaling.centre) / problem.network_scaling.spread
+        return X, train.y
+
+    def _stand_in(self) -> tuple[Array, Array]:
+        problem = self._problem
+        assert isinstance(problem, Problem | ConvexProblem)
+        return (problem.bowl if isinstance(problem, Problem) else problem.bound).stand_in()
+
+
+def _stands_in(problem: TableTraining) -> bool:
+    settings = problem.settings
+    if settings.batch_size or settings.hidden or settings.loss not in SQUARED:
+        return False
+    many = problem.rows > (REAL_ROWS_COMPILED if settings.variant == "xla" else REAL_ROWS)
+    return many or settings.scale == "whiten"  # whitening real rows would round away digits
 
 
 class Observer(Protocol):
-    def graph(self, traced: Any, summary: str = "") -> None:
-        """Take the graph of one training step, before the first step runs."""
-
-    def step(self, w: Array, b: float) -> bool:
-        """Take the parameters after one update. False means stop."""
+    def graph(self, traced: Any, summary: str = "") -> bool:
+        """Take the graph of one training step, before the first step runs. False means stop."""
 
     def steps(self, path: Array) -> bool:
-        """Take the parameters (w…, b) after each of many updates. False means stop."""
+        """Take θ after one update, or after each of many, one a row. False means stop."""

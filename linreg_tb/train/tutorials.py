@@ -28,10 +28,10 @@ TUTORIALS = {
         dict(lr=0.01, epochs=100, batch_size=32, scale="none", start="uniform", test_fraction=1 / 6, seed=22),
     ),
     "v1-batch": Tutorial(
-        "v1_batch", "noisy-line", dict(lr=1e-4, epochs=500, loss="sse", scale="none", start="normal")
+        "v1_session", "noisy-line", dict(lr=1e-4, epochs=500, loss="sse", scale="none", start="normal")
     ),
     "v1-online": Tutorial(
-        "v1_online", "gapminder", dict(lr=3e-4, epochs=100, batch_size=1, shuffle=False, scale="standard")
+        "v1_session", "gapminder", dict(lr=3e-4, epochs=100, batch_size=1, shuffle=False, scale="standard")
     ),
     "xla": Tutorial("xla_loop", "gapminder", {}),
 }

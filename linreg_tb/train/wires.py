@@ -1,7 +1,6 @@
 """The numbers on a step graph's wires, for the steps that a slider can visit."""
 
 import weakref
-from typing import Any
 
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.graphs.capture import Traced
@@ -28,18 +27,9 @@ class TaskGraph:
         steps = trace.steps[positions].tolist()
         numbers = {}
         for position, step, rows in zip(positions, steps, task.batches.at(steps), strict=True):
-            y = task.y[rows]
-            feeds = {
-                "X": task.X[rows],
-                "y": y,
-                "Y": y,
-                "lr": task.settings.lr,
-                **_parameters(trace, position),
-            }
+            X, y = (task.X[rows], task.y[rows]) if task.settings.batch_size else task.real_rows()
+            feeds = {"X": X, "y": y, "lr": task.rates(step), **task.layout.split(trace.parameters[position])}
             followed = position + 1 < len(trace) and trace.steps[position + 1] == step + 1
-            numbers[step] = self._evaluate(feeds, _parameters(trace, position + 1) if followed else None)
+            after = task.layout.split(trace.parameters[position + 1]) if followed else None
+            numbers[step] = self._evaluate(feeds, after)
         return numbers
-
-
-def _parameters(trace: Trace, position: int) -> dict[str, Any]:
-    return {"w": trace.parameters[position, :-1], "b": trace.parameters[position, -1]}

@@ -14,17 +14,16 @@ from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.core.interrupts import deferred_interrupt
 from linreg_tb.core.limits import MAX_STEPS
-from linreg_tb.core.settings import LoopOptions, checked
+from linreg_tb.core.settings import SQUARED, LoopOptions, checked
 from linreg_tb.diagnosis.mistakes import diagnose_loop
-from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.runs import store
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import Recorder
 from linreg_tb.tables.loading import load_dataset
 from linreg_tb.train.experiment import Reporter
-from linreg_tb.train.maths import loss_of
 from linreg_tb.train.task import Task
+from linreg_tb.train.tf_model import loss_graph
 from linreg_tb.views.results import Run
 
 
@@ -46,7 +45,7 @@ class Loop:
     def step(self, w: Any, b: Any = None) -> None:
         """Call it after each update, with variables, tensors, arrays or numbers. No b means no intercept."""
         if self._journal:
-            self._journal.step(*self._parameters(w, b))
+            self._journal.steps(np.append(*self._parameters(w, b)))
         else:
             self.begin(w, b, step=1)
 
@@ -60,8 +59,8 @@ class Loop:
         kept = KeptSteps(np.append(*self._parameters(w, b)), MAX_STEPS, problem.bowl, first_step=step)
         # The loop's own ops and batches cannot be seen from here, so the graph is the loss that is logged.
         whole = replace(problem.settings, batch_size=None, epochs=MAX_STEPS)
-        task = Task.of(replace(problem, settings=whole))
-        task = replace(task, note=f"{task.note} (the model and its loss, not the loop's own ops)")
+        task = Task(replace(problem, settings=whole))
+        task.note += " (the model and its loss, not the loop's own ops)"
         journal = Reporter(
             Recorder(kept, partial(diagnose_loop, problem, told_lr="lr" in self._given), "own-loop"), task
         )
@@ -69,7 +68,7 @@ class Loop:
             self.path = self.files.enter_context(journal.recorder.open(self._logdir, self._stem))
             self.files.callback(setattr, self, "_journal", None)
             self._journal = journal
-            journal.graph(_loss_graph(task))
+            journal.graph(loss_graph(task))
 
     def _parameters(self, w: Any, b: Any) -> tuple[Array, float]:
         w, b = _numbers(w), _numbers(0.0 if b is None else b)
@@ -99,6 +98,8 @@ def record(
     for option in options.keys() - LoopOptions.__annotations__.keys():
         raise unknown("option", option, LoopOptions.__annotations__)
     given = checked(options)
+    if given.get("loss", "mse") not in SQUARED:
+        raise InputError("record measures squared error. For any other loss, use linreg_tb.watch.")
     data = load_dataset(X, y)
     if data.dropped_rows:
         raise InputError(
@@ -119,14 +120,3 @@ def _numbers(value: Any) -> Any:
             "Call run.step outside any tf.function, and for a v1 graph with what Session.run returns."
         )
     return np.asarray(value, np.float64)
-
-
-def _loss_graph(task: Task) -> Traced:
-    w = tf.Variable(task.start_w, name="w")
-    b = tf.Variable(task.start_b, dtype=tf.float64, name="b")
-
-    def loss(X: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-        product = tf.linalg.matvec(X, w)
-        return loss_of(product + b if task.settings.intercept else product, y, w, task.objective)
-
-    return capture(loss, tf.TensorSpec(task.X.shape, tf.float64), tf.TensorSpec(task.y.shape, tf.float64))

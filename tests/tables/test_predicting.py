@@ -108,7 +108,7 @@ def test_written_predictions_keep_cells_and_run_no_formula(tmp_path):
         ["020", "b", "3", "12.0"],
     ]
     stream = io.StringIO()
-    write_predictions(ONE, source, lambda X: X.sum(axis=1), stream)
+    write_predictions(ONE, source, lambda X: {"predicted_y": X.sum(axis=1)}, stream)
     assert list(csv.reader(stream.getvalue().splitlines())) == wanted
 
 

@@ -13,7 +13,7 @@ from linreg_tb.views.scene.track import all_tags
 
 
 def surface(snapshot: Snapshot, frames: Any, wanted: Sequence[str]) -> dict[str, Any] | None:
-    if snapshot.bowl and "seen" in snapshot.arrays:
+    if snapshot.bowl and "parameters" in snapshot.arrays:
         return bowl_surface(snapshot, snapshot.bowl, frames, wanted)
     return _grid_surface(snapshot) if "plane_loss" in snapshot.arrays else None
 

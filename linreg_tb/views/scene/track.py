@@ -87,7 +87,7 @@ def _least(snapshot: Snapshot) -> float | None:
 
 def _path(snapshot: Snapshot) -> dict[str, Any] | None:
     """Paths with the same `model` can share a surface."""
-    if "seen" not in snapshot.arrays:
+    if "parameters" not in snapshot.arrays:
         return None
     in_units = isinstance(snapshot.bowl, TableBowl) and snapshot.line is not None
     trace, points = snapshot.trace, snapshot.line if in_units else snapshot.trace.parameters

@@ -21,7 +21,7 @@ def weights(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
         intervals = getattr(summary, "intervals", {})
         pairs = [*intervals["w"].values(), intervals["b"]] if intervals else []
         columns["intervals"] = np.array([pair or (None, None) for pair in pairs], float) if pairs else None
-    elif bowl and "seen" in snapshot.arrays:
+    elif bowl and "parameters" in snapshot.arrays:
         best = dict(zip(all_tags(snapshot), bowl.nearest(snapshot.trace.parameters[0]), strict=True))
         columns["optimum"] = np.array([best.get(tag, np.nan) for tag in tags])
     unlisted = max(0, snapshot.layout.size - len(tags))

@@ -1,0 +1,248 @@
+"""A line under a convex loss that is no bowl: Huber, absolute or logistic, or any with an L1 penalty."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linreg_tb.core.dataset import Array
+from linreg_tb.core.model import sigmoid
+from linreg_tb.core.settings import SQUARED, Settings
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.training import Rows, named_line
+from linreg_tb.models.linear import LinearLandscape, mean_loss
+from linreg_tb.models.optimum import Separation, least_absolute, newton, robust_spread
+from linreg_tb.models.row_losses import row_loss
+from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.quadratic.table_bowl import TableBowl
+from linreg_tb.quadratic.table_training import Part, TableTraining
+from linreg_tb.quadratic.uncertainty import Uncertainty
+
+ARRIVED = 1e-7  # the relative error of every coefficient
+ARRIVED_MAE = 1e-7  # the loss above the least, as a share of it
+STANDARD_UP_TO = 30  # a condition number: each step here is a pass over all the rows, so whiten soon
+HUBER_SPREADS = 1.345  # with normal noise, this δ is 95% as precise as least squares
+WARM_UP_ROWS = 50_000
+
+
+def bounding_bowl(train: Part, settings: Settings) -> TableBowl:
+    """A bowl that is nowhere less curved than the loss. Its scaling is the one that descent uses."""
+    if settings.scale == "auto":
+        standard = bounding_bowl(train, replace(settings, scale="standard"))
+        collinear = standard.exact.rank < standard.exact.varies.sum()
+        if settings.l1 or (standard.condition_number <= STANDARD_UP_TO and not collinear):
+            return standard
+        return bounding_bowl(train, replace(settings, scale="whiten"))
+    # The absolute loss has no curvature, and is given that of a bowl as wide as y.
+    gains = {"huber": 1 / 2, "logistic": 1 / 8, "mae": 1 / (2 * train.moments.rms[-1] or 1.0)}
+    gain = gains.get(settings.loss, 1.0)
+    bound = replace(settings, gain=gain, l2=settings.l2 / gain)
+    if settings.l1 and settings.l2 and settings.scale == "standard":  # whitening is no way out here
+        return TableBowl(train.moments, bound, TableBowl(train.moments, bound).exact.scaling("diagonal"))
+    return TableBowl(train.moments, bound)
+
+
+def landscape_of(train: Part, settings: Settings, bowl: TableBowl) -> LinearLandscape:
+    def scaled() -> Rows:
+        if settings.loss in SQUARED:
+            return Rows(*bowl.stand_in())
+        return Rows(bowl.scaling.apply(train.X), train.y)
+
+    scaling = bowl.scaling
+    question = ("scaled", settings.loss in SQUARED, scaling.centre.tobytes(), scaling.matrix.tobytes())
+    return LinearLandscape(train.once(question, scaled), row_loss(settings, len(train.y)), scaling, settings)
+
+
+def huber_delta(train: Part, intercept: bool) -> float:
+    """From the residuals of the least absolute error, which outliers do not drag about."""
+    sample = train.sample
+    optimum = Optimum.of(sample, Settings(loss="mae", intercept=intercept))
+    residuals = sample.X @ optimum.line[:-1] + optimum.line[-1] - sample.y
+    spread = robust_spread(residuals, exact=optimum.bowl.rank)
+    # Most rows may lie exactly on the line, or all of them.
+    rounding = 1e-7 * np.median(np.abs(sample.y)) + 1e-10 * sample.moments.rms[-1]
+    spreads = (HUBER_SPREADS * spread, np.abs(residuals).mean() / 100, sample.moments.std[-1])
+    return float(f"{next((each for each in spreads if each > rounding), 1.0):.3g}")
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """It is sought with well-scaled features, whatever descent is given."""
+
+    landscape: LinearLandscape
+    bowl: TableBowl
+    found: Array | Separation
+
+    @classmethod
+    def of(cls, train: Part, settings: Settings) -> Self:
+        names = ("loss", "delta", "l1", "l2", "intercept")
+        loss = Settings(scale="auto", **{name: getattr(settings, name) for name in names})
+        return train.once(("optimum", loss), lambda: cls._sought(train, loss))
+
+    @classmethod
+    def _sought(cls, train: Part, settings: Settings) -> Self:
+        bowl = bounding_bowl(train, settings)
+        landscape = landscape_of(train, settings, bowl)
+        if settings.loss == "mae":
+            return cls(landscape, bowl, least_absolute(landscape))
+        start, unit = np.zeros(landscape.layout.size), _unit(train, settings)
+        if settings.loss == "huber":  # far from the rows, its curvature is zero
+            start = bowl.scaling.to_seen(cls.of(train.sample, replace(settings, loss="mae", l1=0, l2=0)).line)
+        if landscape.rows > 2 * WARM_UP_ROWS:
+            rough = newton(landscape.rough(WARM_UP_ROWS), start, unit)
+            if not isinstance(rough, Separation) and landscape.loss(rough) < landscape.loss(start):
+                start = rough
+        return cls(landscape, bowl, newton(landscape, start, unit))
+
+    @property
+    def exists(self) -> bool:
+        return not isinstance(self.found, Separation)
+
+    @cached_property
+    def line(self) -> Array:
+        assert not isinstance(self.found, Separation)
+        return self.bowl.scaling.to_units(self.found)
+
+    @cached_property
+    def loss(self) -> float:
+        assert not isinstance(self.found, Separation)
+        return float(self.landscape.loss(self.found))
+
+    @cached_property
+    def curvature(self) -> Array:
+        assert not isinstance(self.found, Separation)
+        return self.landscape.curvature(self.found)
+
+
+def _unit(train: Part, settings: Settings) -> float:
+    """A typical change of the score."""
+    if settings.loss == "logistic":
+        return 1.0
+    spread = max(train.moments.std[-1], 1e-8 * train.moments.rms[-1]) or 1.0
+    return float(min(spread, settings.delta or math.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class ConvexProblem(TableTraining):
+    bound: TableBowl
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.bound.scaling
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        return Optimum.of(self.train, self.settings)
+
+    @cached_property
+    def landscape(self) -> LinearLandscape:
+        landscape = landscape_of(self.train, self.settings, self.bound)
+        if self.optimum.exists:
+            landscape.lowest = self.scaling.to_seen(self.optimum.line)
+        return landscape
+
+    @cached_property
+    def curvatures(self) -> Array:
+        """The Hessian's eigenvalues at the optimum, least first, but for flat ones and weights held at 0."""
+        if self.landscape.optimum is None or self.settings.loss == "mae":
+            return np.sort(self.bound.spectrum[0])
+        if np.array_equal(self.scaling.matrix, self.optimum.bowl.scaling.matrix):
+            hessian = self.optimum.curvature
+        else:
+            hessian = self.landscape.curvature(self.landscape.optimum)
+        free = (self.optimum.line != 0) | (self.landscape.l1_slopes == 0)
+        values = np.linalg.eigvalsh(hessian[np.ix_(free, free)])
+        values = values[values > 1e-14 * values.max(initial=0)]
+        return values if len(values) else np.array([self.bound.steepest])
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty | None:
+        if self.settings.loss != "logistic" or self.settings.penalised or not self.optimum.exists:
+            return None
+        bowl = self.optimum.bowl
+        information, axes = np.linalg.eigh(self.rows * self.optimum.curvature)
+        root = axes[:, -bowl.rank :] / np.sqrt(information[-bowl.rank :].clip(1e-100))
+        root = bowl.scaling.extended(self.settings.intercept) @ root
+        return Uncertainty(self.optimum.line, bowl.scaling.centre, root, bowl.exact.determined)
+
+    def error(self, path: Array, rows: Part) -> Array:
+        if self.settings.loss in SQUARED:
+            return self.bound.weight * rows.moments.mse(self.in_units(path))
+        return mean_loss(self.landscape.row_loss, rows, self.in_units(path))
+
+    def unpenalised(self, trace: Trace) -> Array:
+        return trace.loss - self.landscape.penalty(trace.parameters)
+
+    def curves(self, trace: Trace) -> dict[str, Array]:
+        curves = super().curves(trace)
+        if self.settings.loss in ("huber", "mae"):  # by which it compares with a run of another loss
+            for tag, rows in (("mse", self.train), ("mse_test", self.test)):
+                if rows:
+                    curves[tag] = rows.moments.mse(self.in_units(trace.parameters))
+        return curves
+
+    def residuals(self, scores: Array, y: Array) -> Array:
+        return (sigmoid(scores) if self.settings.loss == "logistic" else scores) - y
+
+    def slopes(self, scores: Array, y: Array) -> Array:
+        return self.landscape.row_loss.slope(scores, y) / self.bound.weight
+
+    def errors(self, path: Array, exact: Array, floor: float) -> Array:
+        """The relative error of each coefficient. One near 0 counts as `floor` of a typical one."""
+        typical = _unit(self.train, self.settings) / np.append(self.bound.exact.spread, 1.0)
+        errors: Array = np.abs(self.in_units(path) - exact) / (np.abs(exact) + floor * typical)
+        held = (exact == 0) & (self.landscape.l1_slopes > 0)
+        return np.where(held & (path != 0), np.maximum(errors, 0.01), errors)  # nearly zero is not zero
+
+    def excess(self, loss: Array) -> Array:
+        """Above the least, as a share of it."""
+        return np.asarray((loss - self.optimum.loss) / self.usual_loss)
+
+    def arrived(self, path: Array) -> NDArray[np.bool_]:
+        if not self.optimum.exists:
+            return np.zeros(len(path), bool)
+        if self.settings.loss == "mae":
+            return self.excess(self.landscape.loss(path)) <= ARRIVED_MAE
+        return np.asarray(self.errors(path, self.optimum.line, floor=1e-4).max(axis=-1) <= ARRIVED)
+
+    def nearest(self, theta: Array) -> Array:
+        """The optimum in the data's units. Where there are many, as of collinear features, one near θ."""
+        line, optimum = self.optimum.line, self.optimum
+        apart = self.errors(theta, line, floor=1e-4).max() > ARRIVED
+        if self.settings.loss == "mae" or not (apart and self.excess(self.landscape.loss(theta)) < 1e-3):
+            return line
+        here = optimum.bowl.scaling.to_seen(self.in_units(theta))
+        near = newton(optimum.landscape, here, _unit(self.train, self.settings))
+        if isinstance(near, Separation):
+            return line
+        if self.settings.l1:
+            return optimum.bowl.scaling.to_units(near)
+        return self.in_units(theta) + optimum.bowl.scaling.to_units(
+            near - here
+        )  # whitening may drop a direction
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {"centre": self.scaling.centre, "matrix": self.scaling.matrix}
+        return arrays | (self.uncertainty.arrays() if self.uncertainty else {})
+
+    def exact(self, theta: Array, verdict: str) -> dict[str, Any]:
+        if not self.optimum.exists:
+            return {}
+        line = self.optimum.line if verdict == "diverged" else self.nearest(theta)
+        exact = named_line(self.data.encoding.names, line) | {"loss": self.optimum.loss}
+        if self.settings.loss != "logistic":
+            exact["mse"] = float(self.train.moments.mse(line))
+        if self.settings.loss == "mae":
+            return {"exact": exact}
+        return {"exact": exact, "condition_number": float(self.curvatures[-1] / self.curvatures[0])}
+
+    @cached_property
+    def usual_loss(self) -> float:
+        """The least loss, but not blown up by a few outliers, nor 0 for a perfect fit."""
+        sample, line, of_rows = self.train.sample, self.optimum.line, self.landscape.row_loss.value
+        median = np.median(of_rows(sample.X @ line[:-1] + line[-1], sample.y))
+        usual = min(self.optimum.loss, 10 * median) if self.settings.loss == "mae" else self.optimum.loss
+        return float(max(usual, 1e-6 * np.mean(of_rows(0 * sample.y, sample.y)))) or 1.0
