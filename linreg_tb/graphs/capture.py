@@ -7,10 +7,15 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.limits import MAX_GRAPH_NODES
 from linreg_tb.graphs.differentiation import Derivative, derivatives_in, noting_derivatives
+
+# isort: split
+from tensorflow.python.ops.handle_data_util import get_resource_handle_data  # after the quiet import above
 
 # What a v1 graph holds for each variable, and for saving it, whether or not it is used.
 _SET_UP = re.compile(r"/Initializer/|/IsInitialized/|/initial_value$|/read$|/Read/|^save(_\d+)?/")
@@ -30,6 +35,9 @@ class Traced:
     # These two are by function of the GraphDef's library, with "" for the graph itself.
     derivatives: Mapping[str, Sequence[Derivative]] = field(default_factory=dict)
     lines: Mapping[str, Mapping[str, tuple[int, ...]]] = field(default_factory=dict)  # node → see `Op.lines`
+    name: str = ""  # of the Python function
+    specs: Mapping[str, Any] = field(default_factory=dict)  # each variable's type and shape, by node
+    arrays: Mapping[str, Any] = field(default_factory=dict)  # those that the code has names for, by name
 
 
 def capture(
@@ -79,6 +87,14 @@ def capture(
             if outside.dtype.is_numpy_compatible and not tf.is_symbolic_tensor(outside)
         },
         derivatives=derivatives_of(graph),
+        name=getattr(thing, "__name__", ""),
+        specs={
+            inside.op.name: tf.TensorSpec(held.shape, held.dtype)
+            for outside, inside in graph.captures
+            if outside.dtype == tf.resource
+            for held in get_resource_handle_data(inside).shape_and_type[:1]
+        },
+        arrays={name: each for name, each in _python_names(thing) if _is_array(each)},
     )
 
 
@@ -136,6 +152,10 @@ def _as_argument(example: Any) -> Any:
     if isinstance(example, list) and all(isinstance(each, Real) for each in tf.nest.flatten(example)):
         return tf.constant(example)
     return example
+
+
+def _is_array(thing: Any) -> bool:
+    return isinstance(thing, np.ndarray | tf.Tensor) and not tf.is_symbolic_tensor(thing)
 
 
 def _own_name(variable: Any) -> str:

@@ -6,45 +6,72 @@ from collections.abc import Iterator
 from typing import Any
 
 from linreg_tb.core.backend import tf
+from linreg_tb.graphs.diagram import Diagram
 from linreg_tb.graphs.groups import Group
-from linreg_tb.graphs.ops import Op
+from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.text import ems
-from linreg_tb.graphs.updates import state_name
 
+STAND_IN = "FromElsewhere"  # the type of a node that stands for an op of another box
 _MOST_CHILDREN = 100  # TensorBoard lays out all of an opened box at once, which takes minutes for thousands
 _LARGEST_ATTRIBUTE = 1024  # bytes
 # In a node's name, TensorBoard reads these as a namespace, an output's number and a control edge.
 _LOOK_ALIKES = str.maketrans({"/": "∕", ":": "꞉", "^": "ˆ"})
 _SHORTENINGS = [
     (r", ", ","),
-    (r"∂L/∂\w+", "∇L"),
-    (r"(?<=: ).*/", ""),
     (r" ([+−@]) ", r"\1"),
     (r"\bsum\(", "Σ("),
     (r" ([=←]) ", r"\1"),
-    (r"(?<![\w.])\d[\d.]{2,}(e−?\d+)?", "c"),
+    (r"^update .* by ", ""),
     (r"(.*)←.*", r"update \1"),
+    (r"^residual block ×", "residual ×"),
 ]
 
 
-def display_graph(groups: list[Group]) -> bytes:
-    """Each group becomes a namespace, as only namespaces get a large label, and opens to its ops."""
-    names = _node_names(groups)
+def display_graph(groups: list[Group], diagram: Diagram) -> bytes:
+    """Each group becomes a namespace, as only namespaces get a large label, and opens to what is in it.
+
+    Between boxes there are only the diagram's wires. The backward pass and the update read nearly
+    everything, so they read it from stand-ins inside their own boxes.
+    """
+    scopes = _scopes(groups)
+    names = _node_names(groups, scopes)
+    home = {inner: group for group in groups for op in group.ops for inner, _ in _with_insides(op)}
     graph = tf.compat.v1.GraphDef()
+    stand_ins: dict[tuple[Group, Op], str] = {}
+    taken: Counter[str] = Counter()
+    joined: set[tuple[Group, Group]] = set()
+
+    def source(tensor: Tensor, reader: Group) -> str:
+        maker, port = home[tensor.op], f":{tensor.port}" if tensor.port else ""
+        if maker is reader or maker in reader.sources:
+            joined.add((maker, reader))
+            return names[tensor.op] + port
+        if (reader, tensor.op) not in stand_ins:
+            label = (maker.box.symbol if maker.tensor == tensor else "") or tensor.op.type
+            name = _unique(f"{scopes[reader]}/reads/{label.translate(_LOOK_ALIKES)}", taken)
+            stand_ins[reader, tensor.op] = name
+            _describe(graph.node.add(name=name, op=STAND_IN), tensor.op)
+        return stand_ins[reader, tensor.op] + port
+
     for op, name in names.items():
-        inputs = [names[each.op] + (f":{each.port}" if each.port else "") for each in op.inputs]
+        inputs = [source(each, home[op]) for each in op.inputs]
         _describe(graph.node.add(name=name, op=op.type, input=inputs), op)
+    for wire in diagram.wires:  # the backward pass starts from a constant 1, and not from the loss itself
+        maker, reader = groups[wire.source], groups[wire.target]
+        if (maker, reader) not in joined and maker.ops:
+            last = maker.tensor.op if maker.tensor else maker.ops[-1]
+            name = _unique(f"{scopes[reader]}/of {maker.box.symbol.translate(_LOOK_ALIKES)}", taken)
+            _describe(graph.node.add(name=name, op=STAND_IN, input=[names[last]]), last)
     return bytes(graph.SerializeToString(deterministic=True))
 
 
-def fitted(label: str, brief: str = "") -> str:
-    """The label, shortened no further than it takes for TensorBoard to show it whole."""
+def fitted(label: str) -> str:
+    """The label, shortened no further than it takes for TensorBoard to show it whole, or nothing."""
     for pattern, shorter in _SHORTENINGS:
         if not _fits(label):
             label = re.sub(pattern, shorter, label)
-    if brief and not _fits(label):
-        return fitted(brief)
-    return label.translate(_LOOK_ALIKES)  # at worst TensorBoard cuts it, and shows the rest on a click
+    label = label.translate(_LOOK_ALIKES)
+    return label if _fits(label) else ""
 
 
 def _fits(label: str) -> bool:
@@ -53,29 +80,54 @@ def _fits(label: str) -> bool:
     return len(label) <= 18 and ems(label) * size <= 52
 
 
-def _node_names(groups: list[Group]) -> dict[Op, str]:
+def _scopes(groups: list[Group]) -> dict[Group, str]:
+    scopes: dict[Group, str] = {}
+    taken: set[str] = set()
+
+    def scope(group: Group) -> str:
+        if group not in scopes:
+            around = f"{scope(group.parent)}/" if group.parent else ""
+            labels = (around + each for each in map(fitted, _wordings(group)) if each)
+            scopes[group] = next((e for e in labels if e not in taken), f"{around}box {len(taken) + 1}")
+            taken.add(scopes[group])
+        return scopes[group]
+
+    return {group: scope(group) for group in groups}
+
+
+def _wordings(group: Group) -> Iterator[str]:
+    """From the one that says most to the one that says least."""
+    box = group.box
+    if box.kind == "block":
+        count = re.search(r" × \d+$", box.label)
+        short = f"block{count[0]}" if count else box.label.removeprefix("residual ")
+        yield from (box.label, f"{box.symbol} = {short}", box.name, box.symbol)
+        return
+    yield box.label
+    if group.term and group.term.args:
+        if box.name or group.children:
+            yield from (f"{box.symbol}: {each}" for each in (" ".join(group.parts), group.parts[0], box.name))
+        yield f"{box.symbol} = f({', '.join(each.box.symbol or '∇' for each in group.sources)})"
+    yield box.symbol or box.kind
+
+
+def _node_names(groups: list[Group], scopes: dict[Group, str]) -> dict[Op, str]:
     names: dict[Op, str] = {}
-    taken: Counter[str] = Counter()
-
-    def unique(name: str) -> str:
-        taken[name] += 1
-        return name if taken[name] == 1 else f"{name} ({taken[name]})"
-
+    taken = Counter(scopes.values())
     for group in groups:
-        box = unique(fitted(group.label, group.brief))
-        members: dict[str, list[tuple[Op, str]]] = {}
-        for op in group.ops:
-            members.setdefault(group.parts.get(op, ""), []).extend(_with_insides(op))
-        for index, (part, ops) in enumerate(members.items()):
-            scope = f"{box}/{_pages(index, len(members))}"
-            scope = f"{unique(scope + fitted(part))}/" if part else scope
-            for position, (op, name) in enumerate(ops):
-                names[op] = unique(scope + _pages(position, len(ops)) + name)
+        ops = [each for op in group.ops for each in _with_insides(op)]
+        for position, (op, name) in enumerate(ops):
+            names[op] = _unique(f"{scopes[group]}/{_pages(position, len(ops))}{name}", taken)
     return names
 
 
+def _unique(name: str, taken: Counter[str]) -> str:
+    taken[name] += 1
+    return name if taken[name] == 1 else f"{name} ({taken[name]})"
+
+
 def _with_insides(op: Op, scope: str = "") -> Iterator[tuple[Op, str]]:
-    yield op, scope + (state_name(op).translate(_LOOK_ALIKES) if op.title else op.type)
+    yield op, scope + (op.title.rpartition("/")[2].translate(_LOOK_ALIKES) or op.type)
     for inner in op.inside:
         part = inner.name.removeprefix(f"{op.name}/").partition("/")[0]
         yield from _with_insides(inner, f"{scope}{part}/")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.capture import Traced, refuse_if_too_large
@@ -111,6 +113,13 @@ class _Flattener:
         elif name in self.traced.variables or (not inputs and dtypes == [tf.resource]):
             op.type, op.title = "Variable", self.traced.variables.get(name, name)
             op.trainable = name in self.traced.trainable
+            if spec := self.traced.specs.get(name):  # a variable that is only looked up is never read
+                op.dtypes, op.shapes = [spec.dtype], [_shape(spec.shape.as_proto())]
+            elif node.op == "VarHandleOp":
+                op.dtypes, op.shapes = (
+                    [tf.as_dtype(node.attr["dtype"].type)],
+                    [_shape(node.attr["shape"].shape)],
+                )
         elif op.type == "Placeholder":
             op.title = name
         elif variable := op.written:
@@ -121,7 +130,18 @@ class _Flattener:
             for part in parts:
                 self._inline(node.attr[part].func.name, inputs[skipped:], op.inside, f"{name}/{part}/")
                 self.last_write = dict(earlier_writes)  # nothing outside may point into the body
+        if op.type == "Const" and Tensor(op).shape:
+            op.title = self._array_name(op)
         return op
+
+    def _array_name(self, constant: Op) -> str:
+        """What the code calls a constant, if it has one array with those numbers."""
+        alike = {
+            name: e for name, e in self.traced.arrays.items() if tuple(e.shape) == Tensor(constant).shape
+        }
+        value = tf.make_ndarray(constant.attrs["value"].tensor) if alike else ()
+        names = [name for name, each in alike.items() if np.array_equal(each, value)]
+        return names[0] if len(names) == 1 else ""
 
     def _ports(self, node: Any) -> Iterator[tuple[str, Any]]:
         """Each output's type, and its name inside a function, where "z:0" stands for a plain "0"."""
@@ -150,10 +170,11 @@ def _full(name: str) -> str:
 def _shapes(node: Any) -> list[Shape]:
     if "_output_shapes" not in node.attr:
         return []
-    return [
-        None if shape.unknown_rank else tuple(dim.size if dim.size >= 0 else None for dim in shape.dim)
-        for shape in node.attr["_output_shapes"].list.shape
-    ]
+    return [_shape(each) for each in node.attr["_output_shapes"].list.shape]
+
+
+def _shape(stored: Any) -> Shape:
+    return None if stored.unknown_rank else tuple(dim.size if dim.size >= 0 else None for dim in stored.dim)
 
 
 def _in_order(nodes: list[Any], wanted: list[str] | None = None) -> list[Any]:

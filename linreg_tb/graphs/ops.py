@@ -10,6 +10,7 @@ Shape = tuple[int | None, ...] | None  # None: not even the rank is known
 # These change a tensor's type or layout, and none of its numbers: a blackboard leaves them out.
 RESHAPING = {"BroadcastTo", "Cast", "CheckNumerics", "EnsureShape", "ExpandDims", "Reshape", "Squeeze"}
 MEASURING = {"Rank", "Shape", "ShapeN", "Size"}
+RANDOM = {"RandomStandardNormal", "RandomUniform", "RandomUniformInt", "TruncatedNormal"}
 _WRITING = re.compile(r"Assign|(Resource)?(Sparse)?Apply|(Resource)?Scatter|ResourceStridedSliceAssign")
 
 

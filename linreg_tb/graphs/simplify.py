@@ -1,30 +1,42 @@
 """From a traced graph to one that reads like the blackboard."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
+from linreg_tb.graphs import assembly, backward, landmarks
 from linreg_tb.graphs.capture import Traced
-from linreg_tb.graphs.diagram import Box, Diagram, Wire
+from linreg_tb.graphs.diagram import Box, Diagram
 from linreg_tb.graphs.display import display_graph
 from linreg_tb.graphs.flatten import flatten
-from linreg_tb.graphs.groups import Group, make_groups
-from linreg_tb.graphs.ops import MEASURING, Flow, Op, Tensor, descendants
-from linreg_tb.graphs.stages import find_stages
-from linreg_tb.graphs.steps import Steps
-from linreg_tb.graphs.text import shape_text
-from linreg_tb.graphs.updates import Update, read_updates
+from linreg_tb.graphs.forward import Forward
+from linreg_tb.graphs.groups import Group, share_out
+from linreg_tb.graphs.landmarks import Landmarks
+from linreg_tb.graphs.names import Names, is_short
+from linreg_tb.graphs.ops import Flow, Op, Tensor, consumers
+from linreg_tb.graphs.reading import Reading
+from linreg_tb.graphs.sizes import Sizes
+from linreg_tb.graphs.stages import Stages, find_stages
+from linreg_tb.graphs.terms import Term, below
+from linreg_tb.graphs.updates import Update, Updates
 
 
 @dataclass(frozen=True, repr=False)
 class Legible:
     raw: bytes  # the GraphDef as traced
-    display: bytes  # the GraphDef for TensorBoard's Graphs tab
     diagram: Diagram
     # What the diagram stands for, so that it can be evaluated.
     flow: Flow
+    library: Any  # the functions of its loops and conditions
     groups: list[Group]  # one for each box, in the same order
-    symbols: dict[Op, str]
+    stages: Stages
     updates: list[Update]
-    loss: Tensor | None
+    row_counts: set[Op]  # the constants that turn a sum into a mean
+
+    @cached_property
+    def display(self) -> bytes:
+        """The GraphDef for TensorBoard's Graphs tab."""
+        return display_graph(self.groups, self.diagram)
 
     def box_of(self, op_name: str) -> int | None:
         """The place in `diagram.boxes` of the box that holds this op of `flow`."""
@@ -39,44 +51,83 @@ class Legible:
 
 def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
     flow = flow or flatten(traced)
-    stages = find_stages(flow)
-    steps = Steps(flow, stages)
-    updates = read_updates(flow, stages, steps)
-    groups = make_groups(flow, stages, steps, updates)
-    boxes = tuple(
-        Box(
-            each.label,
-            each.kind,
-            each.symbol,
-            shape_text(Tensor(each.result).shape) if each.result else "",
-            tuple(sorted({op.lines[0] for op in each.ops if op.lines})),
-        )
-        for each in groups
+    sizes = Sizes(flow.ops)
+    stages = find_stages(flow, sizes, traced.graph_def.library)
+    sizes.take_as_given(stages.gradients, stages.descents)
+    written_out = [op for op in flow.ops if op in stages.forward or op in stages.update]
+    reading = Reading(written_out, sizes, stages.gradients, stages.forward)
+    losses = list(dict.fromkeys(map(reading.natural, stages.losses)))
+    results = list(dict.fromkeys(map(reading.natural, stages.results)))
+    marks, letters = _letters(losses, results, stages, traced.name)
+    if stages.gradient and not losses:
+        results += map(reading.natural, _last_before_backward(flow, stages, sizes))
+
+    updates = Updates(reading, stages, set(below([*losses, *results])))
+    differentiated = [op for descent in stages.descents for op in descent.gradients]
+    parameters = [reading.loose(Tensor(op)) for op in [*stages.parameters, *differentiated]]
+    # An input may lend a formula no more than its size n, and its box says what that is.
+    sized = [op for op in written_out if op.type == "Placeholder" and None in (Tensor(op).shape or ())]
+    inputs = [reading.loose(Tensor(op)) for op in sized if op in stages.forward]
+    names = Names(sizes.letters)
+    forward = Forward(
+        [*losses, *results, *updates.by_hand(), *parameters, *inputs], letters, marks, names, sizes
     )
-    rules = tuple(
-        (steps.symbols[each.variable], each.rule) for each in updates if each.variable in steps.symbols
+    gradient = Group(Box(backward.name_gradients(stages, reading, names), "gradient"))
+    update, bookkeeping = Group(Box("", "update")), Group(Box("bookkeeping", "bookkeeping"))
+    homes = {reading.loose(each): gradient for each in stages.gradients}
+    for term, write in backward.name_changed(forward.steps, reading, names).items():
+        homes[term] = update if write in stages.writes else bookkeeping
+    of_term = forward.groups(losses, homes)
+
+    rules = updates.read(names)
+    update.box = backward.update_box(rules, gradient.box.label)
+    read = (of_term.get(each) or homes.get(each) for each in below(updates.terms, names))
+    update.sources = [e for e in dict.fromkeys(read) if e and e.box.kind in ("forward", "loss", "gradient")]
+    gradient.sources = [of_term[each] for each in losses or results if each in of_term]
+    share_out(flow, list(of_term.values()), {gradient: stages.gradient, update: stages.update}, bookkeeping)
+    groups = assembly.with_blocks([*of_term.values(), *(e for e in (gradient, update, bookkeeping) if e.ops)])
+    diagram = Diagram(
+        assembly.boxes(groups, sizes),
+        assembly.wires(groups, names, losses, sizes),
+        tuple((each.symbol, "; ".join(each.lines)) for each in rules),
+        marks.residual_sign,
     )
-    sign = next((1 if box.label[4:5] == "ŷ" else -1 for box in boxes if box.symbol == "r"), 0)
-    diagram = Diagram(boxes, _wires(flow, groups, stages.needed), rules, sign)
-    raw = traced.graph_def.SerializeToString()
-    display = display_graph(groups)
-    return Legible(raw, display, diagram, flow, groups, steps.symbols, updates, stages.loss)
+    return Legible(
+        traced.graph_def.SerializeToString(),
+        diagram,
+        flow,
+        traced.graph_def.library,
+        groups,
+        stages,
+        rules,
+        reading.row_counts,
+    )
 
 
-def _wires(flow: Flow, groups: list[Group], needed: set[Op]) -> tuple[Wire, ...]:
-    leaves = [op for op in flow.ops if op.is_leaf]
-    live = descendants(leaves, flow.ops, values_only=True)
-    sizes = descendants(leaves, flow.ops) - live
-    box_of = {op: index for index, group in enumerate(groups) for op in group.ops}
-    carried: dict[tuple[int, int], set[str]] = {}
-    for op, box in box_of.items():
-        for tensor in op.inputs:
-            if box_of[tensor.op] != box:
-                shapes = carried.setdefault((box_of[tensor.op], box), set())
-                has_values = tensor.op in live or (tensor.is_float and tensor.op not in sizes)
-                if has_values and op in needed and op.type not in MEASURING:
-                    shapes.add(shape_text(tensor.shape))
-    return tuple(
-        Wire(source, target, min(shapes) if len(shapes) == 1 else "", faint=not shapes)
-        for (source, target), shapes in sorted(carried.items())
-    )
+def _letters(
+    losses: list[Term], results: list[Term], stages: Stages, function: str
+) -> tuple[Landmarks, dict[Term, str]]:
+    if len(losses) == 1:
+        marks = landmarks.of_loss(losses[0])
+    elif not losses and not stages.gradient and len(results) == 1 and not _trains(stages):
+        marks = landmarks.of_result(results[0])
+        if not marks.letters and is_short(function):
+            return marks, {results[0]: function}
+    else:
+        marks = Landmarks()
+    return marks, marks.letters | dict.fromkeys(losses, "L")
+
+
+def _trains(stages: Stages) -> bool:
+    return bool(stages.writes) or any(inner.written for op in stages.forward for inner in op.inside)
+
+
+def _last_before_backward(flow: Flow, stages: Stages, sizes: Sizes) -> list[Tensor]:
+    """Where it is not known what was differentiated, the forward pass is shown as far as it goes."""
+    readers = consumers(flow.ops)
+    ops = [
+        op
+        for op in flow.ops
+        if op in stages.forward and op in sizes.live and op.inputs and Tensor(op).is_float
+    ]
+    return [Tensor(op) for op in ops if stages.forward.isdisjoint(readers[op])]

@@ -1,149 +1,111 @@
-"""Which ops are the forward pass, the gradients and the update, and which are the loss and prediction."""
+"""Which ops are the forward pass, the gradients and the update. The loss is never guessed."""
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
-from linreg_tb.graphs.ops import MEASURING, RESHAPING, Flow, Op, Tensor, ancestors, descendants
-
-ACTIVATIONS = {"Relu", "Sigmoid", "Softmax", "Tanh"}
-_INSIDE_CROSS_ENTROPY = {"ClipByValue", "Log", "Maximum", "Minimum", "Neg", "RealDiv"}
-SUMS = {"Add", "AddN", "AddV2", "BiasAdd"}
+from linreg_tb.graphs.ops import Descent, Flow, Op, Tensor, ancestors, consumers, descendants
+from linreg_tb.graphs.proof import proved_descents
+from linreg_tb.graphs.sizes import Sizes
 
 
 @dataclass(frozen=True)
 class Stages:
-    """No op is in two stages. One that is in none computes something that nothing uses."""
+    """No op is in two stages. One that is in none is bookkeeping, or computes something that nothing uses."""
 
-    leaves: set[Op]  # the inputs and variables that get a box of their own
     forward: set[Op]
     gradient: set[Op]
     update: set[Op]  # with the learning rate and the optimiser's state
-    bookkeeping: set[Op]  # metrics, counters, printing
-    writes: list[Op]  # those that change the model's parameters
-    loss: Tensor | None
-    needed: set[Op]  # by the loss, or by what the graph is run for
+    losses: list[Tensor]
+    results: list[Tensor]  # whatever else is returned, but for running totals and summaries
+    descents: list[Descent]
+    gradients: list[Tensor]  # what the backward pass hands on, whether or not it is known of what
+    writes: list[Op]  # those that change the model's parameters, or the optimiser's state
+    parameters: list[Op]
 
 
-def find_stages(flow: Flow) -> Stages:
-    ops = flow.ops
-    leaves = {op for op in ops if op.is_leaf}
-    gradient = _gradient_ops(ops)
+def find_stages(flow: Flow, sizes: Sizes, library: Any) -> Stages:
+    ops, readers = flow.ops, consumers(flow.ops)
+    of_variables = [each for each in flow.descents if any(op.type == "Variable" for op in each.gradients)]
+    descents = [Descent(each.loss, _whole_gradients(each, readers)) for each in of_variables]
+    handed_on = [
+        e for d in [*descents, *of_variables] for op, e in d.gradients.items() if op.type == "Variable"
+    ]
+    backward = set() if flow.descents else _marked_backward(flow)
     all_writes = [op for op in ops if op.written]
-    late = descendants([*gradient, *all_writes], ops)
-    loss = flow.loss or _find_loss(flow, gradient, late)
+    if backward:
+        handed_on = _read_from(backward, ancestors(all_writes)) or [
+            e for e in flow.outputs if e.op in backward
+        ]
+        descents = proved_descents(flow, sizes, handed_on, library)
+    losses = [each.loss for each in descents] or ([flow.loss] if flow.loss else [])
+    losses = list({each.origin: each for each in losses}.values())
 
-    returned = {each.op for each in flow.outputs if not each.op.type.endswith("Summary")}
-    training_loops = [op for op in ops if op not in late and any(e.written or e.inside for e in op.inside)]
-    forward = ancestors([*(returned - late), *training_loops, *([loss.op] if loss else [])]) - gradient
-    if gradient:
-        model, moved = forward | ancestors(gradient), descendants(gradient, ops)
-        writes = [op for op in all_writes if op in moved and op.written in model]
-    else:  # any gradient is written by hand, and worth seeing
-        writes = [op for op in all_writes if op.inputs[0].op.trainable]
-        forward |= ancestors(source for op in writes for source in op.sources) - set(writes)
-    gradient = ancestors(gradient) - forward
+    moved = descendants((each.op for each in handed_on), ops)
+    model = ancestors(each.op for each in [*losses, *handed_on])
+    trained = {
+        op.sources[0]: None
+        for op in all_writes
+        if op.sources[0].trainable or (op in moved and op.written in model)
+    }
+    if used := model or ancestors(each.op for each in flow.outputs if not each.op.written):
+        # A velocity is often left trainable, but the model does not use it, and a parameter's update does.
+        feeds_update = ancestors(op for op in all_writes if op.written in used and op.written in trained)
+        trained = {op: None for op in trained if op in used or op not in feeds_update}
+    changes = [op for op in all_writes if op.written in trained]
+    state = {op for op in ancestors(changes) - model if op.type == "Variable" and op not in trained}
+    tallies = descendants((op for op in all_writes if op.written not in {*trained, *model}), ops)
+    results = [e for e in flow.outputs if _is_worth_a_box(e) and e.op not in tallies and e.op not in backward]
+    results += [Tensor(op) for op in ops if op not in moved and any(each.written for each in op.inside)]
+
+    late = moved | descendants(changes, ops)
+    forward = ancestors(each.op for each in [*losses, *(each for each in results if each.op not in late)])
+    gradient = ancestors(each.op for each in handed_on) - forward
+    if not losses:  # whatever the backward pass reads, it did not make
+        forward |= ancestors(op for op in gradient - backward if op in sizes.live)
+        gradient -= forward
+    state -= forward
+    writes = [op for op in all_writes if op.written in trained or op.written in state]
     update = ancestors(writes) - forward - gradient
-    update |= ancestors(op for op in all_writes if op.written in update) - forward - gradient
-    # What is returned after the step, such as a gradient's norm, reads like the forward pass.
-    forward |= ancestors(returned & descendants([*writes, *gradient - leaves], ops)) - gradient - update
-    needed = ancestors([*flow.effects, *([loss.op] if loss else [])])
-    bookkeeping = needed - forward - gradient - update
-    leaves -= update | bookkeeping
-    return Stages(leaves, forward - leaves, gradient - leaves, update, bookkeeping, writes, loss, needed)
+    forward |= ancestors(each.op for each in results) - gradient - update
+    handed_on = list(
+        dict.fromkeys([*handed_on, *_read_from({op for op in gradient & sizes.live if op.inputs}, update)])
+    )
+    return Stages(forward, gradient, update, losses, results, descents, handed_on, writes, list(trained))
 
 
-def _gradient_ops(ops: list[Op]) -> set[Op]:
-    # Differentiating a loop gives the forward loop empty lists to fill, which are part of that loop.
-    live = descendants((op for op in ops if op.is_leaf), ops, values_only=True)
-    lists = ancestors(op for op in ops if op.inside and not op.backward) - live
-    marked = {op for op in ops if op.backward} - lists
-    found = descendants(marked, ops) & ancestors(marked)
-    for op in ops:  # a tape adds up the paths to a variable outside its own name scope
-        if op.type == "AddN" and not found.isdisjoint(op.sources):
+def _whole_gradients(descent: Descent, readers: dict[Op, list[Op]]) -> dict[Op, Tensor]:
+    """The gradient of a table that is looked up is only some rows, until they are put in their places."""
+    whole: dict[Op, Tensor] = {}
+    for variable, gradient in descent.gradients.items():
+        takers = [op for op in readers[gradient.op] if gradient in op.inputs]
+        is_looked_up = any(op.type in ("GatherV2", "ResourceGather") for op in readers[variable])
+        if is_looked_up and any(re.search("Segment|Scatter|Sparse", op.type) for op in takers):
+            for op in takers:
+                if op.type == "UnsortedSegmentSum" and Tensor(op).shape == Tensor(variable).shape:
+                    whole[variable] = Tensor(op)
+        elif variable.type == "Variable" and (not is_looked_up or gradient.shape == Tensor(variable).shape):
+            whole[variable] = gradient
+    return whole
+
+
+def _marked_backward(flow: Flow) -> set[Op]:
+    """By the names of the ops, in a graph that was built while nothing took note."""
+    marked = {op for op in flow.ops if op.backward}
+    if flow.loss:  # a derivative that the loss is made of is a part of the forward pass
+        marked -= ancestors([flow.loss.op])
+    found = descendants(marked, flow.ops) & ancestors(marked)
+    for op in flow.ops:  # a tape adds up the paths to a variable outside its own name scope
+        if op.type == "AddN" and found.issuperset(op.sources):
             found.add(op)
     return found
 
 
-def _find_loss(flow: Flow, gradient: set[Op], late: set[Op]) -> Tensor | None:
-    """A graph does not record what was differentiated, as the backward pass starts from a constant 1.
-
-    So take the scalar, made before the gradients, whose intermediate results they use most.
-    """
-    ops, returned = flow.ops, {each.origin.op for each in flow.outputs}
-    if not gradient:
-        reduced = descendants((op for op in ops if op.type in ("Mean", "Sum")), ops) - late
-        return next((each.origin for each in flow.outputs if _is_scalar(each) and each.op in reduced), None)
-
-    from_leaves = descendants((op for op in ops if op.is_leaf), ops, values_only=True)
-    tallies = descendants(_running_totals(ops, ancestors(gradient), from_leaves), ops)
-    used = {source for op in gradient if op.type not in MEASURING for source in op.sources}
-    score: dict[Op, int] = {}
-    ranked = []
-    for position, op in enumerate(ops):
-        if op in gradient:
-            break
-        score[op] = max((score[each] for each in op.sources), default=0) + (op in used and op in from_leaves)
-        plain = op.inputs and op.type not in RESHAPING and op not in tallies and op not in late
-        if plain and op in from_leaves and Tensor(op).is_float:
-            # TensorFlow sums a loss that is no scalar, and a v1 placeholder may have no shape at all.
-            scalar = _is_scalar(Tensor(op)) or Tensor(op).shape is None
-            ranked.append((scalar, score[op], op in returned, -position if op in returned else position, op))
-    return Tensor(max(ranked)[-1]) if ranked else None
+def _read_from(backward: set[Op], readers: set[Op]) -> list[Tensor]:
+    """What the backward pass hands on to these ops."""
+    ops = sorted((op for op in readers - backward if not op.inside), key=lambda op: op.name)
+    return list(dict.fromkeys(e for op in ops for e in op.inputs if e.op in backward and e.is_float))
 
 
-def _running_totals(ops: list[Op], differentiated: set[Op], from_leaves: set[Op]) -> list[Op]:
-    """Where a metric begins: at its own variables, or at the row count that weights a batch's loss."""
-    return [
-        op
-        for op in ops
-        if op not in differentiated
-        and (
-            (op.type == "Variable" and not op.trainable)
-            or (op.type == "BroadcastTo" and op not in from_leaves)
-        )
-    ]
-
-
-def _is_scalar(tensor: Tensor) -> bool:
-    return tensor.is_float and tensor.shape is not None and all(size == 1 for size in tensor.shape)
-
-
-def find_landmarks(flow: Flow, stages: Stages) -> dict[Op, str]:
-    """The ops that have a letter of their own on a blackboard."""
-    if stages.loss is None:
-        results = {each.origin.op for each in flow.outputs} & stages.forward
-        is_model = len(results) == 1 and not stages.gradient and any(op.trainable for op in stages.leaves)
-        return dict.fromkeys(results, "ŷ") if is_model else {}
-
-    loss = stages.loss.origin.op
-    before_loss = ancestors([loss])
-    ops = [op for op in flow.ops if op in before_loss]
-    from_variables = descendants((op for op in ops if op.type == "Variable"), ops, values_only=True)
-    from_data = descendants((op for op in ops if op.type == "Placeholder"), ops, values_only=True)
-    landmarks = _prediction(ops, from_variables & from_data, from_data - from_variables)
-    if loss.type in SUMS or (loss.type == "Sum" and loss.sources[0].type == "Pack"):
-        terms = loss.sources[0].inputs if loss.type == "Sum" else loss.inputs
-        penalties = [op for each in terms if (op := each.origin.op) in from_variables and op not in from_data]
-        if len(penalties) == 1 and loss in from_data:
-            landmarks[penalties[0]] = "P"
-    return {op: letter for op, letter in (landmarks | {loss: "L"}).items() if op in stages.forward}
-
-
-def _prediction(ops: list[Op], modelled: set[Op], data: set[Op]) -> dict[Op, str]:
-    """The model ends where its result first meets data that it was not computed from: the target."""
-    features: set[Op] = set()
-    for op in ops:
-        sides = [each.origin.op for each in op.inputs]
-        ours = [each for each in sides if each in modelled]
-        theirs = [each for each in sides if each in data and each not in features]
-        if op in modelled and not ours:
-            features |= ancestors(theirs)
-        elif ours and theirs and op.type not in SUMS | RESHAPING | {"ConcatV2"}:
-            if op.type == "Sub":
-                return {ours[0]: "ŷ", op: "r"}
-            end = ours[0]
-            while end.type in _INSIDE_CROSS_ENTROPY:
-                end = end.inputs[0].origin.op
-            if end.type in ACTIVATIONS:
-                return {end: "ŷ"}
-            return {ours[0]: "ŷ" if op.type == "SquaredDifference" else "z"}
-    return {}
+def _is_worth_a_box(tensor: Tensor) -> bool:
+    return not tensor.op.written and not tensor.op.type.endswith("Summary")

@@ -15,11 +15,19 @@ def number_text(number: float | str, digits: int) -> str:
     value = float(number)
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    if 10**digits <= abs(value) < 1e6:
+    if 10**digits <= abs(float(f"{value:.{digits}g}")) < 1e6:
         text = f"{value:.0f}"
     else:
         text = f"{value + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
     return text.replace("-", "−")
+
+
+def constant_text(number: float) -> str:
+    """A number in a formula: as it was typed, if that took up to six digits, and else rounded."""
+    for digits in range(1, 7):
+        if math.isclose(float(f"{number:.{digits}g}"), number, rel_tol=6e-8):  # float32's rounding
+            return number_text(number, digits)
+    return number_text(number, 4 if 1e-3 < abs(number) % 1 < 0.999 and abs(number) < 10 else 7)
 
 
 def subscript(number: int) -> str:

@@ -1,86 +1,206 @@
-"""Read the update: each parameter's gradient, its rule, and whether that is plain gradient descent."""
+"""Read the update as lines such as `w ← w − lr·∂L/∂w`, which are carried out one after another."""
 
 import re
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
-from linreg_tb.graphs import formulas
-from linreg_tb.graphs.formulas import PRODUCT, Term
-from linreg_tb.graphs.ops import Flow, Op, Tensor
+from linreg_tb.graphs import optimisers
+from linreg_tb.graphs.names import Names, is_short
+from linreg_tb.graphs.notation import formula, mention, width
+from linreg_tb.graphs.ops import Op, Tensor
+from linreg_tb.graphs.optimisers import Assignment
+from linreg_tb.graphs.reading import Reading
 from linreg_tb.graphs.stages import Stages
-from linreg_tb.graphs.steps import Steps
+from linreg_tb.graphs.steps import cut
+from linreg_tb.graphs.terms import Term, above, apply, below, number
+from linreg_tb.graphs.text import constant_text
 
-_LONGEST_RULE = 44
+_MEMORIES = {"m": ("m", "velocity"), "v": ("v", "squares"), "s": ("s", "squares"), "t": ("t", "count")}
+_KNOWN_STATE = {"learning_rate": "lr", "beta1_power": "β₁ᵗ", "beta2_power": "β₂ᵗ"}
 
 
 @dataclass(frozen=True)
 class Update:
-    write: Op
     variable: Op
-    rule: str
-    gradient: Tensor | None  # the graph's own ∂L/∂variable
-    rate: Tensor | None  # only of plain descent, variable ← variable − rate·gradient
+    symbol: str
+    lines: tuple[str, ...]
+    general: tuple[str, ...]  # the same lines, with θ for the variable
+    state: dict[str, Op]  # what the other symbols in them stand for, such as the rate
+    name: str  # such as "Adam", if it is one that a course names
+    rate: Tensor | None  # only of plain descent along the variable's own gradient
 
 
-def state_name(op: Op) -> str:
-    """A short name for what only the optimiser uses: "adam/dense_kernel_velocity" is "velocity"."""
-    name = op.title.rpartition("/")[2]
-    if name == "learning_rate":
-        return "lr"
-    return (name if len(name) <= 12 else re.sub(r"_\d+$", "", name).rpartition("_")[2]) or "state"
-
-
-def read_updates(flow: Flow, stages: Stages, steps: Steps) -> list[Update]:
-    terms: dict[Op, Term] = {}
-    gradients: dict[Op, list[Tensor]] = {}  # those that flow into each op; two are as good as many
-
-    def term(tensor: Tensor) -> Term:
-        return terms.get(tensor.op) or steps.term(tensor)
-
-    for op in (op for op in flow.ops if op in stages.update):
-        reaching = [
-            [each] if each.op in stages.gradient else gradients.get(each.op, []) for each in op.inputs
+class Updates:
+    def __init__(self, reading: Reading, stages: Stages, model: Container[Term]) -> None:
+        self._reading, self._stages = reading, stages
+        self._latest: dict[Term, Term] = {}  # each variable, after the lines so far
+        self._lines = [line for op in stages.writes for line in self._assignments(op)]
+        self._parameters = {reading.loose(Tensor(op)): op for op in stages.parameters}
+        terms = below((line.value for line in self._lines), model)
+        leaves = {each: each.tensor.op for each in terms if each.kind == "leaf" and each.tensor}
+        data = [
+            each
+            for each in terms
+            if each not in self._parameters and each.kind not in ("number", "text")
+            if each in model or (each in leaves and leaves[each].type == "Placeholder" and each.size != 1)
         ]
-        gradients[op] = list(dict.fromkeys(each for some in reaching for each in some))[:2]
-        if op.is_leaf:
-            terms[op] = formulas.symbol(state_name(op))
-        elif op.written:
-            terms[op] = term(op.inputs[0])
-        else:
-            terms[op] = formulas.write(op, [term(each) for each in op.inputs])
+        memory = {line.variable for line in self._lines} - self._parameters.keys()
+        own = above((e for e in terms if e in memory or e.kind in ("gradient", "written")), terms)
+        self._from_data = above(data, terms) - own
 
-    updates = []
-    for write in stages.writes:
-        variable, found = write.inputs[0], gradients.get(write, [])
-        gradient = found[0] if len(found) == 1 else None
-        rate = gradient and _rate(write, gradient)
-        if rate and (rate.op in stages.gradient or gradients.get(rate.op)):
-            rate = None
-        name = term(variable).text
-        value = f"{name} − lr·∇L" if rate else _new_value(write, [term(each) for each in write.inputs])
-        if gradient:
-            value = value.replace("∇L/", "(∇L)/").replace("∇L", f"∂L/∂{name}")
-        updates.append(Update(write, variable.op, f"{name} ← {value}", gradient, rate))
-    return updates
+    def by_hand(self) -> list[Term]:
+        """What the update works out from the data with no backward pass: steps like any other."""
+        found = []
+        for line in self._lines:
+            waiting = [line.value]
+            while waiting:
+                term = waiting.pop()
+                rest = [each for each in term.args if each in self._from_data]
+                only_scales = term.kind == "·" and len(rest) == 1 and term in line.value.args
+                if (
+                    term not in self._from_data
+                    or only_scales
+                    or (term is line.value and line.variable in term.args)
+                ):
+                    waiting += [e for e in term.args if not self._from_data.isdisjoint(below([e]))]
+                elif (
+                    not term.tensor or term.tensor.is_float
+                ):  # and not the places of rows that were looked up
+                    found.append(term)
+        return found
+
+    @property
+    def terms(self) -> list[Term]:
+        return [each for line in self._lines for each in (line.variable, line.value)]
+
+    def read(self, names: Names) -> list[Update]:
+        return [self._update(term, op, names) for term, op in self._parameters.items()]
+
+    def _assignments(self, op: Op) -> list[Assignment]:
+        reading = self._reading
+        variable, written = reading.loose(op.inputs[0]), reading.loose(Tensor(op))
+        terms = [self._latest.get(variable, variable), *map(reading.natural, op.inputs[1:])]
+        self._latest[variable] = written
+        match op.type.removesuffix("VariableOp"):
+            case "Assign":
+                value = terms[1]
+            case "AssignAdd":
+                value = _as_average(variable, terms[1]) or apply("+", *terms)
+            case "AssignSub":
+                value = apply("−", *terms)
+            case _ if lines := optimisers.fused(op, terms):
+                return [*lines[:-1], Assignment(variable, lines[-1].value, written)]
+            case _:
+                value = Term("op", tuple(terms), variable.shape, (op.type.removeprefix("Resource"), (), ""))
+        return [Assignment(variable, value, written)]
+
+    def _update(self, parameter: Term, op: Op, shared: Names) -> Update:
+        lines = self._lines_for(parameter, shared)
+        own = [e for descent in self._stages.descents if (e := descent.gradients.get(op))]
+        gradient = self._reading.loose(own[0]) if len(own) == 1 else None
+        names = Names(shared.taken)
+        names.update(shared)
+        if gradient and (of := re.match(r"∂\w+/∂", names[gradient])):  # two variables may share one gradient
+            names[gradient] = of[0] + names[parameter]
+        rate = _plain_rate(lines, gradient) if gradient and names[gradient].startswith("∂") else None
+        if rate and rate not in names:
+            names.give(rate, "lr", "rate", "η")
+        kinds = {
+            line.variable: optimisers.memory_kind(line, gradient, lines)
+            for line in lines
+            if line.variable not in shared
+        }
+        for term in below(each for line in lines for each in (line.variable, line.value)):
+            if term.kind == "leaf" and term not in names and term.tensor:
+                names.give(term, *_MEMORIES.get(kinds.get(term, ""), ()), *_state_names(term.tensor.op))
+
+        name = optimisers.rule_name(parameter, gradient, lines, kinds) if gradient else ""
+        texts = _written_out(_counted_first(lines, kinds, names), names)
+        if rate and rate.number:
+            texts = (f"{names[rate]} = {constant_text(rate.number)}", *texts)
+        leaves = (each for each in names if each.kind == "leaf" and each not in shared)
+        state = {names[each]: each.tensor.op for each in leaves if each.tensor}
+        symbol = re.compile(rf"(?<![\w′]){re.escape(names[parameter])}(?!\w)")
+        general = tuple(symbol.sub("θ", each) for each in texts)
+        return Update(op, names[parameter], texts, general, state, name, rate.tensor if rate else None)
+
+    def _lines_for(self, parameter: Term, shared: Names) -> list[Assignment]:
+        """Those that change the parameter, and those that change any state that they read."""
+        wanted, lines = {parameter}, list[Assignment]()
+        while len(found := [e for e in self._lines if e.variable in wanted or e.written in wanted]) > len(
+            lines
+        ):
+            lines = found
+            wanted |= {each for each in below((e.value for e in lines), shared) if each not in shared}
+        return lines
 
 
-def _rate(write: Op, gradient: Tensor) -> Tensor | None:
-    factors: list[Tensor] = []
-    if write.type.endswith("ApplyGradientDescent"):
-        factors = write.inputs[1:]
-    elif write.type.startswith("AssignSub") and (product := write.inputs[1].origin.op).type == "Mul":
-        factors = product.inputs
-    others = [each for each in factors if each.origin != gradient.origin]
-    return others[0] if len(others) == 1 and others[0].shape == () else None
+def _counted_first(lines: list[Assignment], kinds: dict[Term, str], names: Names) -> list[Assignment]:
+    """Keras uses t + 1 throughout and counts last, where a course counts first and uses t."""
+    count, *others = sorted(lines, key=lambda line: kinds.get(line.variable) != "t")
+    uses = [e for e in below((line.value for line in others), names) if count.variable in e.args]
+    if not uses or not all(each.kind == "+" and each.args[1].number == 1 for each in uses):
+        return lines
+    if kinds.get(count.variable) != "t" or count is not lines[-1]:
+        return lines
+    names.update(dict.fromkeys(uses, names[count.variable]))
+    return [count, *others]
 
 
-def _new_value(write: Op, terms: list[Term]) -> str:
-    old, operand = terms[0].text, terms[-1]
-    if len(operand.text) > _LONGEST_RULE:
-        operand = formulas.summary("f", operand)
-    if write.type.endswith("ApplyGradientDescent"):
-        return f"{old} − {terms[1].within(PRODUCT)}·{operand.within(PRODUCT)}"
-    if not write.type.startswith("Assign"):
-        return f"{write.type.removeprefix('Resource')}({old}, …)"
-    if write.type.startswith("AssignSub"):
-        return f"{old} − {operand.within(PRODUCT)}"
-    return f"{old} + {operand.text}" if write.type.startswith("AssignAdd") else operand.text
+def _long_rates(value: Term, names: Mapping[Term, str], moving: set[Term]) -> list[Term]:
+    """Factors that are the same for every parameter, such as Adam's correction, get a line of their own."""
+    terms = below([value], names)
+    own = above((each for each in terms if each in moving or each.kind == "gradient"), terms)
+    factors = (
+        arg for each in terms if each in own and each not in names for arg in each.args if arg not in own
+    )
+    return [each for each in factors if each not in names and each.size == 1 and width(each, names) > 15]
+
+
+def _written_out(lines: list[Assignment], names: Names) -> tuple[str, ...]:
+    texts, changed = [], dict[Term, str]()
+    for line in lines:
+        names[line.written] = names[line.variable]
+    moving = optimisers.moving(lines)
+    for line in lines:
+        now = names | changed
+        for part in cut([*_long_rates(line.value, now, moving), line.value], now, {}, any_term=True):
+            if part is line.value:
+                continue
+            text = formula(part, now)
+            now[part] = names.give(part, "α" if part.size == 1 else "u", "α" if part.size == 1 else "u")
+            texts.append(f"{now[part]} = {text}")
+        texts.append(f"{names[line.variable]} ← {mention(line.value, now)}")
+        for earlier in (e for e in lines[: lines.index(line)] if e.variable is line.variable):
+            changed[earlier.written] = f"earlier({names[line.variable]})"
+        changed[line.variable] = f"old({names[line.variable]})"
+    return tuple(texts)
+
+
+def _plain_rate(lines: list[Assignment], gradient: Term) -> Term | None:
+    """The rate, if all that happens is variable ← variable − rate·gradient."""
+    (variable, value, _), *more = lines
+    if more or value.kind != "−" or value.args[0] is not variable or value.args[1].kind != "·":
+        return None
+    factors = [each for each in value.args[1].args if each is not gradient]
+    if len(factors) != 1 or not (rate := factors[0]).tensor or rate.size not in (1, None):
+        return None
+    return rate if rate.kind == "leaf" or (rate.number or 0) > 0 else None
+
+
+def _as_average(old: Term, change: Term) -> Term | None:
+    """Keras writes m + 0.1·(g − m) where a course writes 0.9·m + 0.1·g."""
+    if change.kind == "·" and (share := change.args[0].number) and change.args[1].kind == "−":
+        new, subtracted = change.args[1].args
+        if subtracted is old:
+            return optimisers.averaged(old, number(1 - float(f"{share:.7g}")), new)
+    return None
+
+
+def _state_names(op: Op) -> tuple[str, ...]:
+    name = op.title.rpartition("/")[2]
+    name = _KNOWN_STATE.get(name) or (
+        name if is_short(name) else re.sub(r"_\d+$", "", name).rpartition("_")[2]
+    )
+    fallback = "s" if op.type == "Variable" else "c"
+    return (name, fallback) if name.isidentifier() or name in _KNOWN_STATE.values() else (fallback,)

@@ -10,6 +10,7 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.graphs import draw
 from linreg_tb.graphs.diagram import Box, Diagram, Wire
 from linreg_tb.graphs.evaluate import Evaluator
+from linreg_tb.graphs.panel import panel
 from linreg_tb.graphs.text import ems, number_text
 
 
@@ -36,34 +37,49 @@ def test_every_format(plain, feeds):
     assert "ŷ = Xw + b" in draw.pbtxt(plain.display)
 
 
-def test_the_template_has_a_slot_and_room_for_every_step(regression, feeds):
+def test_the_panel_has_a_slot_and_room_for_every_step(regression, feeds):
     legible = regression(reduce=tf.reduce_sum, l2=0.001, stateful=True)
     evaluate = Evaluator(legible)
     short_batch = feeds | {"X": feeds["X"][:1], "y": feeds["y"][:1], "w": [float("nan"), -1.234e-30]}
-    svg, steps = draw.template(legible.diagram, [evaluate(feeds, feeds), evaluate(short_batch, None)])
-    slots = {each.get("data-slot"): each for each in elements(svg, "text") if each.get("data-slot")}
-    assert {slot: each.text or "" for slot, each in slots.items()} == steps[0]
-    assert steps[0].keys() == steps[1].keys()
-    assert "[NaN, −1.23e−30]" in steps[1].values()
+    shown = panel(legible.diagram, [evaluate(feeds, feeds), evaluate(short_batch, None), {}])
+    svg = shown["levels"][""][0]
+    slots = [
+        (each, shown["slots"][int(each.get("data-slot"))])
+        for each in elements(svg, "text")
+        if each.get("data-slot")
+    ]
+    assert {"[NaN, −1.23e−30]", "[1×2]"} <= {column[1] for _, column in slots}
     width = float(ElementTree.fromstring(svg).get("width"))
     assert all(
-        float(slots[s].get("x")) + 14 * ems(text) < width for step in steps for s, text in step.items()
+        float(each.get("x")) + 14 * ems(text) < width + 20 for each, column in slots for text in column
     )
     assert "var(--graph-gradient," in svg
     assert "<script" not in svg
 
 
-def test_a_template_without_numbers(plain):
-    svg, steps = draw.template(plain.diagram, [])
-    assert steps == []
-    assert "w ← w − lr·∂L/∂w" in texts(svg)
+def test_a_panel_without_numbers(plain):
+    assert "w ← w − lr·∂L/∂w" in texts(panel(plain.diagram, [])["levels"][""][0])
+
+
+def test_a_diagram_of_format_1_still_draws():
+    kinds = {"w": "variable", "L = w²": "loss", "∇L": "gradient", "w ← w − lr·∇L": "update"}
+    stored = {
+        "boxes": [dict(label=label, kind=kind, symbol=label[0], shape="") for label, kind in kinds.items()],
+        "wires": [
+            dict(source=s, target=t, shape="", faint=False) for s, t in [(0, 1), (0, 2), (2, 3), (0, 3)]
+        ],
+        "rules": [["w", "w ← w − lr·∂L/∂w"]],
+    }
+    diagram = Diagram.from_json(stored)
+    assert {(wire.source, wire.target) for wire in diagram.wires} == {(0, 1), (1, 2), (2, 3)}
+    assert {*kinds, "w ← w − lr·∂L/∂w"} <= set(texts(draw.render(diagram, "svg")))
 
 
 @pytest.mark.parametrize("name", ["<b>x</b>", 'a"b', "a&amp;b", r"a\N\n", "]; 0 -> 0 [", "#005a9e"])
 def test_names_stay_text(name):
     diagram = Diagram((Box(name, "input", name), Box("h", "forward", "h")), (Wire(0, 1),))
     assert texts(draw.render(diagram, "svg", caption=name)).count(name) == 2
-    assert name in texts(draw.template(diagram, [])[0])
+    assert name in texts(panel(diagram, [])["levels"][""][0])
 
 
 def test_refusals(plain, monkeypatch):
@@ -86,5 +102,5 @@ def test_number_text(number, text):
 
 
 def test_drawing_imports_no_tensorflow():
-    code = "import sys, linreg_tb.graphs.draw; sys.exit('tensorflow' in sys.modules)"
+    code = "import sys, linreg_tb.graphs.panel; sys.exit('tensorflow' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

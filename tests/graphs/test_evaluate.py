@@ -1,5 +1,6 @@
 """The numbers on the wires, against gradients derived by hand."""
 
+import base64
 import json
 
 import numpy as np
@@ -53,7 +54,9 @@ def test_float64_is_kept(plain, feeds):
 def test_a_large_tensor_is_summarised(plain, feeds):
     numbers = Evaluator(plain)(feeds | {"X": np.ones((9, 2)), "y": np.arange(9.0), "unknown": 1})
     summary = {"shape": [9], "min": 0, "max": 8, "mean": 4, "norm": pytest.approx(204**0.5)}
+    part = numbers["values"]["y"].pop("part")
     assert numbers["values"]["y"] == summary
+    assert np.frombuffer(base64.b64decode(part["float32"]), "<f4").tolist() == list(range(9))
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,6 +1,11 @@
-// The computation graph. Python laid it out once, and each step only swaps the texts in its slots.
+// The computation graph. Python laid every level out, and each step only swaps the texts in its slots.
 
-import { $, element, saveButtons } from "./dom.js";
+import { element, saveButtons } from "./dom.js";
+import { Boxes } from "./graph-boxes.js";
+import { Camera } from "./graph-camera.js";
+import { shade } from "./graph-shading.js";
+import { TensorView } from "./graph-tensor.js";
+import { Walk } from "./graph-walk.js";
 
 export const graphPanel = {
   id: "graph",
@@ -10,39 +15,172 @@ export const graphPanel = {
   create: (parts) => new Graph(parts),
 };
 
+const button = (text, ariaLabel, onclick) =>
+  element("button", { ariaLabel, title: ariaLabel, onclick }, text);
+const boxOf = (part) => Number(/\bof-(\d+)/.exec(part.getAttribute("class"))[1]);
+
 class Graph {
   constructor({ tools, body }) {
-    const ways = [element("b", {}, "▸ value, forwards"), element("i", {}, "◂ gradient, backwards")];
-    this.note = element("span");
-    this.key = element("span", { id: "graph-key" }, ...ways, this.note);
     this.diagram = element("div", { id: "diagram" });
-    tools.append(this.key, saveButtons("graph", picture));
-    body.append(this.diagram);
+    this.camera = new Camera(this.diagram);
+    this.path = element("nav", { id: "graph-path", ariaLabel: "The boxes that are open" });
+    this.legend = element("div", { id: "graph-legend", hidden: true });
+    this.side = element("aside", { id: "graph-side", hidden: true });
+    this.tensor = new TensorView(() => this.showBeside(null));
+    this.walk = new Walk(() => this.walked());
+    const ways = [element("b", {}, "▸ value, forwards"), element("i", {}, "◂ gradient, backwards")];
+    this.key = element("span", { id: "graph-key" }, ...ways, element("span"));
+    this.walking = button("Walk through", "Walk through the step, forwards and backwards", () =>
+      this.toggleWalk(),
+    );
+    this.shading = button("Shade", "Shade the boxes by the size of their gradient", () =>
+      this.toggleShading(),
+    );
+    tools.append(
+      this.key,
+      this.walking,
+      this.shading,
+      button("−", "Zoom out", () => this.camera.zoom(1 / 1.4)),
+      button("+", "Zoom in", () => this.camera.zoom(1.4)),
+      button("Fit", "Fit the graph to its panel", () => this.camera.fit()),
+      saveButtons("graph", (format) => picture(this.svg, format)),
+    );
+    const stage = element("div", { id: "graph-stage" }, this.diagram, this.path, this.legend);
+    body.append(element("div", { id: "graph-body" }, stage, this.side));
+
+    this.diagram.onclick = (event) => this.camera.dragged || this.choose(event.target);
+    this.diagram.onkeydown = (event) => event.key === "Enter" && this.choose(event.target);
+    this.diagram.onpointerover = (event) => this.point(event.target);
+    this.diagram.onpointerleave = () => this.point(this.diagram);
   }
 
   show(state) {
-    const { graph } = state.scene;
+    const { graph, run } = state.scene;
+    const isSame = run === this.state?.scene.run && graph.boxes.length === this.graph.boxes.length;
+    this.state = state;
     if (graph !== this.graph) {
       this.graph = graph;
-      this.diagram.innerHTML = graph.svg; // the one piece of markup, escaped where it was made
-      this.diagram.style.setProperty("--width", `${$("#diagram svg").getAttribute("width")}px`);
-      this.key.hidden = !graph.texts.length;
-      this.note.textContent = `Numbers for ${graph.note}.`;
-      this.slots = this.diagram.querySelectorAll("[data-slot]");
+      this.boxes = new Boxes(graph);
+      this.markup = "";
+      const hasNumbers = graph.frames.some((each) => Object.keys(each.values).length);
+      this.key.hidden = !hasNumbers;
+      this.shading.hidden = !graph.frames.some((each) => Object.keys(each.gradients).length);
+      this.key.lastChild.textContent = this.key.title = graph.note;
     }
-    this.step(state);
+    if (isSame) return this.draw();
+    this.showBeside(null, false);
+    this.open(null);
   }
 
-  step({ frame }) {
-    const texts = this.graph.texts[frame];
-    if (texts) for (const slot of this.slots) slot.textContent = texts[slot.dataset.slot];
+  step(state) {
+    this.state = state;
+    for (const slot of this.slots)
+      slot.textContent =
+        this.graph.slots[slot.dataset.slot][state.frame] ?? this.graph.slots[slot.dataset.slot][0];
+    const numbers = this.graph.frames[state.frame] ?? { values: {}, gradients: {}, after: {} };
+    const isShaded = this.shading.ariaPressed === "true" && !this.shading.hidden;
+    shade(this.svg, this.parts, this.boxes, isShaded ? numbers.gradients : {}, this.legend);
+    this.beside?.show(this.boxes, numbers);
+  }
+
+  /** Show the inside of a box, or with null the outermost boxes. */
+  open(index) {
+    this.opened = index;
+    const crumbs = [null, ...this.boxes.lineage(index).reverse()].map((each) =>
+      element("button", { disabled: each === index, onclick: () => this.open(each) }, this.boxes.title(each)),
+    );
+    this.path.replaceChildren(...(index === null ? [] : crumbs));
+    this.walk.plan(this.boxes, index);
+    if (this.beside === this.walk && !this.walk.stops.length) this.showBeside(null, false);
+    this.walking.disabled = !this.walk.stops.length;
+    this.draw();
+  }
+
+  /** A level may come broken into more or fewer rows: take the picture that can be shown largest. */
+  draw() {
+    const size = (markup) => /width="(\d+)" height="(\d+)"/.exec(markup).slice(1).map(Number);
+    const scale = (markup) => this.camera.fitting(size(markup));
+    const markup = this.graph.levels[this.opened ?? ""].reduce((a, b) => (scale(b) > scale(a) ? b : a));
+    if (markup !== this.markup) {
+      this.diagram.innerHTML = this.markup = markup; // the one piece of markup, escaped where it was made
+      this.svg = this.diagram.querySelector("svg");
+      this.slots = this.svg.querySelectorAll("[data-slot]");
+      this.parts = new Map([...this.svg.querySelectorAll(".box")].map((part) => [boxOf(part), part]));
+      for (const [index, part] of this.parts) {
+        part.classList.toggle("opens", index in this.graph.levels);
+        Object.assign(part, { tabIndex: 0, role: "button", ariaLabel: this.boxes.title(index) });
+      }
+      for (const wire of this.svg.querySelectorAll(".wire > path")) {
+        const reach = /** @type {Element} */ (wire.cloneNode()); // a thin line is hard to click
+        reach.setAttribute("style", "stroke: transparent; stroke-width: 14; stroke-dasharray: none");
+        wire.after(reach);
+      }
+      this.camera.watch(this.svg, size(markup));
+    }
+    this.camera.refit();
+    this.mark();
+    this.step(this.state);
+  }
+
+  mark() {
+    const { scene, view } = this.state;
+    const named = (scene.diagnosis ?? []).filter((each) => each.box !== null && each.box in this.graph.boxes);
+    const holders = new Set(named.flatMap((each) => this.boxes.lineage(each.box)));
+    const isWalking = this.beside === this.walk;
+    for (const [index, part] of this.parts) {
+      part.classList.toggle("named", holders.has(index));
+      part.classList.toggle("on-line", this.graph.boxes[index].lines.includes(Number(view.line)));
+      part.dataset.walk = isWalking ? this.walk.stateOf(index) : "";
+    }
+    for (const wire of this.svg.querySelectorAll(".wire")) {
+      wire.classList.toggle("chosen", this.beside === this.tensor && boxOf(wire) === this.tensor.box);
+    }
+    if (isWalking) this.camera.reveal(this.parts.get(this.walk.stop.box));
+  }
+
+  choose(target) {
+    const part = target.closest(".box, .wire, .tag");
+    if (!part) return;
+    if (part.classList.contains("opens")) return this.open(boxOf(part));
+    this.tensor.box = boxOf(part);
+    if (this.graph.boxes[this.tensor.box].symbol) this.showBeside(this.tensor);
+  }
+
+  point(target) {
+    const part = target.closest(".box");
+    const lines = part ? this.graph.boxes[boxOf(part)].lines : [];
+    this.diagram.dispatchEvent(new CustomEvent("point", { bubbles: true, detail: { lines } }));
+  }
+
+  showBeside(view, redraw = true) {
+    this.beside = view;
+    this.side.hidden = !view;
+    this.side.replaceChildren(...(view ? [view.element] : []));
+    this.walking.ariaPressed = String(view === this.walk);
+    if (redraw) this.draw();
+  }
+
+  toggleWalk() {
+    this.showBeside(this.beside === this.walk ? null : this.walk);
+    if (this.beside) this.walk.slider.focus();
+    else this.camera.fit();
+  }
+
+  walked() {
+    this.mark();
+    this.step(this.state);
+  }
+
+  toggleShading() {
+    this.shading.ariaPressed = String(this.shading.ariaPressed !== "true");
+    this.step(this.state);
   }
 }
 
 /** Away from the page's styles the graph has its light colours, so it gets a white ground. */
-async function picture(format) {
-  const svg = $("#diagram svg").cloneNode(true);
-  svg.style.background = "white";
+async function picture(shown, format) {
+  const svg = shown.cloneNode(true);
+  svg.style = "background: white";
   const src = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
   if (format === "svg") return src;
   const image = element("img", { src });

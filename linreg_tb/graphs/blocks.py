@@ -1,0 +1,272 @@
+"""Fold a large model as its paper would: layers into blocks, and equal blocks into one, from their wiring."""
+
+import itertools
+import re
+from dataclasses import replace
+
+from linreg_tb.graphs.diagram import Box, Skip
+from linreg_tb.graphs.groups import Group
+from linreg_tb.graphs.terms import ACTIVATIONS, NORMS
+
+MOST_OPEN = 10  # a model of up to this many layers is shown whole
+MOST_BOXES = 20  # side by side, where nothing repeats
+_LONGEST_PERIOD = 12
+_FAR = 40  # a wire past more steps than this, as from an encoder to a decoder, does not join them in a block
+_LONGEST_OUTLINE = 9
+_ADD = "⊕ add"
+
+
+def folded(steps: list[Group]) -> list[Group]:
+    """The boxes to show first. The others are inside them."""
+    layers = _by_scope(steps)
+    units = _units(layers, merge=True)
+    flat = [each for unit in units for each in (unit.children if unit.box.skips else [unit])]
+    if len(flat) <= MOST_OPEN:
+        for each in flat:
+            each.parent = None
+        return flat
+    return _paged(_repeats(units))
+
+
+def _by_scope(steps: list[Group]) -> list[Group]:
+    """A layer that takes several lines to write, such as an LSTM, is still one box."""
+    layers = []
+    for scope, run in itertools.groupby(steps, key=lambda each: each.layer):
+        members = list(run)
+        weighted = sum(
+            any(child.term and len(child.term.shape or ()) > 1 for child in e.children) for e in members
+        )
+        if scope and len(members) > 1 and weighted < 2:
+            layer = _block(re.sub(r"_\d+$", "", name := scope.rpartition("/")[2]), _paged(members), name)
+            layer.box = replace(layer.box, outline=(), name="" if name == layer.box.label else name)
+            layers.append(layer)
+        else:
+            layers += members
+    return layers
+
+
+def _reads(members: list[Group]) -> list[set[int]]:
+    """For each member, the earlier ones that it reads. −1 is any step before them all."""
+    place = {each: index for index, member in enumerate(members) for each in member.family()}
+    return [
+        {
+            place.get(source, -1)
+            for each in member.family()
+            for source in each.sources
+            if source.box.kind == "forward"
+            or (source.box.kind == "input" and source.tensor and source.tensor.is_float)
+        }
+        - {index}
+        for index, member in enumerate(members)
+    ]
+
+
+def _segments(members: list[Group]) -> list[list[Group]]:
+    """Cut wherever all that goes on is the result of the latest member."""
+    reads = _reads(members)
+    learnt: set[int] = set()
+    for index, member in enumerate(members):
+        if reads[index] & learnt or any(each.box.kind == "variable" for each in member.family()):
+            learnt.add(index)
+    passed: set[int] = set()
+    for index, sources in enumerate(reads):
+        for source in sources:
+            # A mask, or an input, may go to every block.
+            is_aside = learnt and source not in learnt and sum(source in each for each in reads) > 4
+            if index - source <= _FAR and not is_aside:
+                passed.update(range(source + 1, index))
+    ends = [index + 1 for index in range(len(members)) if index not in passed]
+    return [members[start:end] for start, end in itertools.pairwise([0, *ends])]
+
+
+def _units(members: list[Group], *, merge: bool) -> list[Group]:
+    units: list[Group] = []
+    segments = _segments(members)[::-1]
+    while segments:
+        segment, following = segments.pop(), segments[-1] if segments else []
+        kind = following[0].term.kind if len(following) == 1 and following[0].term else ""
+        if merge and (
+            unit := _residual(segment, following if kind in ACTIVATIONS and not following[0].children else [])
+        ):
+            if unit.children[-1] in following:
+                segments.pop()
+            units.append(unit)
+        elif len(segment) > 1 and _is_attention(segment):
+            projects = (
+                len(following) == 1 and following[0].parts[:1] and following[0].parts[0].startswith("dense")
+            )
+            units.append(_attention(segment + (segments.pop() if projects else [])))
+        elif len(segment) > 3 and len(segment) < len(members):
+            units.append(_block("branches", _paged(segment)))
+        else:
+            units += segment
+    return units
+
+
+def _residual(segment: list[Group], after: list[Group]) -> Group | None:
+    """A block that ends by adding its input, or a few layers on its input, to what its main branch made."""
+    *body, last = segment
+    reads = _reads(segment)
+    if not body or "add" not in last.parts or len(reads[-1]) != 2:
+        return None
+    branches = []
+    for end in reads[-1]:
+        branch = {end} - {-1}
+        for index in reversed(range(len(body))):
+            branch |= reads[index] - {-1} if index in branch else set()
+        branches.append(branch)
+    side, main = sorted(branches, key=len)
+    if (
+        side & main
+        or len(side | main) < len(body)
+        or not all(-1 in reads[min(each)] for each in branches if each)
+    ):
+        return None
+    layers = _units([body[index] for index in sorted(main)], merge=False)
+    aside = [body[index] for index in sorted(side)]
+    place = last.parts.index("add")
+    rows = _rows([each.parts for each in layers] + [last.parts[:place]])
+    adding = " · ".join([_ADD, *last.parts[place + 1 :], *(part for each in after for part in each.parts)])
+    skip = Skip(0, len(rows), " · ".join(_rows([each.parts for each in aside])))
+    block = _block("residual block", [*layers, *aside, last, *after])
+    name = block.box.name if last.layer else ""
+    block.box = replace(block.box, name=name, outline=(*rows, adding), skips=(skip,))
+    return block
+
+
+def _is_attention(segment: list[Group]) -> bool:
+    parts = [part for each in segment for part in each.parts]
+    is_recognised = any(part.startswith("attention") for part in parts)
+    return is_recognised or ("softmax" in parts and parts.count("product") == 2)
+
+
+def _attention(members: list[Group]) -> Group:
+    block = _block("attention", members)
+    core = next((each for each in members if each.term and each.term.kind == "attention"), None)
+    block.parts = core.parts if core else ("attention",)
+    block.box = replace(block.box, outline=(), notes=core.box.notes if core else ())
+    return block
+
+
+def _repeats(units: list[Group]) -> list[Group]:
+    forms = [_form(unit) for unit in units]
+    shown, start = [], 0
+    while start < len(units):
+        period, count = _longest_run(forms, start)
+        later = (
+            max(
+                (p * c for skip in range(1, period * count) for p, c in [_longest_run(forms, start + skip)]),
+                default=0,
+            )
+            if period > 1
+            else 0
+        )
+        if count == 1 or later > period * count:
+            period = count = 1
+        copies = [
+            _joined(units[start + each * period : start + (each + 1) * period]) for each in range(count)
+        ]
+        shown.append(copies[0] if count == 1 else _stack(copies))
+        start += period * count
+    return shown
+
+
+def _longest_run(forms: list[int], start: int) -> tuple[int, int]:
+    """The length of what is repeated from here, and how many times."""
+    best = 1, 1
+    for period in range(1, _LONGEST_PERIOD + 1):
+        pattern, count = forms[start : start + period], 1
+        while (
+            len(pattern) == period and forms[start + count * period : start + (count + 1) * period] == pattern
+        ):
+            count += 1
+        if count > 1 and period * count > best[0] * best[1]:
+            best = period, count
+    return best
+
+
+def _form(unit: Group) -> int:
+    members = list(unit.family())
+    place = {each: index for index, each in enumerate(members)}
+    return hash(
+        tuple((e.form, e.box.shape, tuple(place.get(source) for source in e.sources)) for e in members)
+    )
+
+
+def _joined(units: list[Group]) -> Group:
+    """One repeat. It opens to layers and not to smaller blocks, so that its skips are seen as wires."""
+    if len(units) == 1:
+        return units[0]
+    rows: list[str] = []
+    skips = []
+    plain: list[tuple[str, ...]] = []
+    for unit in units:
+        if unit.box.skips:
+            rows += _rows(plain)
+            skips += [Skip(e.start + len(rows), e.end + len(rows), e.label) for e in unit.box.skips]
+            rows, plain = [*rows, *unit.box.outline], []
+        else:
+            plain.append(unit.parts)
+    rows += _rows(plain)
+    block = _block(
+        "block", [each for unit in units for each in (unit.children if unit.box.skips else [unit])]
+    )
+    block.box = replace(block.box, outline=tuple(rows), skips=tuple(skips))
+    return block
+
+
+def _stack(copies: list[Group]) -> Group:
+    first = copies[0]
+    title = first.box.label if first.box.kind == "block" else " · ".join(first.parts)
+    names = [each.box.name for each in (first, copies[-1])]
+    stack = _block(f"{title} × {len(copies)}", _paged(copies), name=" … ".join(names) if all(names) else "")
+    stack.box = replace(stack.box, outline=first.box.outline, skips=first.box.skips)
+    stack.parts = (stack.box.label,)
+    return stack
+
+
+def _paged(members: list[Group]) -> list[Group]:
+    while len(members) > MOST_BOXES:
+        size = min(MOST_BOXES, -(-len(members) // MOST_OPEN))
+        pages = [members[start : start + size] for start in range(0, len(members), size)]
+        members = [
+            _block(f"{_first_symbol(page[0])} … {page[-1].box.symbol}", page) if len(page) > 1 else page[0]
+            for page in pages
+        ]
+    return members
+
+
+def _first_symbol(group: Group) -> str:
+    return next(each.box.symbol for each in group.family() if each.box.kind != "block")
+
+
+def _block(label: str, members: list[Group], name: str | None = None) -> Group:
+    rows = _rows([each.parts for each in members])
+    if len(rows) > _LONGEST_OUTLINE:
+        rows = [*rows[: _LONGEST_OUTLINE - 2], "⋮", rows[-1]]
+    last = members[-1].box
+    name = _common_name(members) if name is None else name
+    box = Box(label, "block", last.symbol, last.shape, name=name, outline=tuple(rows))
+    return Group(box, parts=(label,)).adopt(members)
+
+
+def _common_name(members: list[Group]) -> str:
+    """Of "conv2_block1_1_conv" and "conv2_block1_add", that is "conv2_block1"."""
+    scopes = [each.layer for member in members for each in member.family() if each.layer]
+    words = zip(*(re.split(r"(?=[/_])", scope) for scope in scopes), strict=False)
+    common = "".join(each[0] for each in itertools.takewhile(lambda each: len(set(each)) == 1, words))
+    # The outermost scope is the whole model, and "dense" is no name for dense_1 and dense_2.
+    is_own = re.search(r"/.*\d", common) or ("/" in common and all(f"{common}/" in each for each in scopes))
+    return common.rpartition("/")[2] if is_own else ""
+
+
+def _rows(layers: list[tuple[str, ...]]) -> list[str]:
+    """A layer's normalisation and activation stand in its row."""
+    rows: list[list[str]] = []
+    for parts in filter(None, layers):
+        follows = parts[0].partition(" ")[0] in {*ACTIVATIONS, *NORMS, "dropout"} - {"layernorm"}
+        if rows and follows:
+            rows[-1] += parts
+        else:
+            rows.append(list(parts))
+    return [" · ".join(row) for row in rows]

@@ -1,0 +1,92 @@
+"""The Graphviz inside pygraphviz: lay nodes and edges out, and draw them."""
+
+import itertools
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pygraphviz
+
+from linreg_tb.core.errors import unknown
+
+FORMATS = ("svg", "png", "dot")
+Point = tuple[float, float]
+_LARGEST_PNG = 50  # inches
+_LOCK = threading.Lock()  # it keeps global state, and TensorBoard serves from many threads
+
+
+@dataclass
+class Sketch:
+    """Nodes and edges, each with its attributes in the DOT language."""
+
+    settings: str
+    nodes: dict[str, str] = field(default_factory=dict)
+    edges: dict[tuple[str, str], str] = field(default_factory=dict)
+    ranks: dict[str, str] = field(default_factory=dict)  # of nodes that must come first or last
+
+    def dot(self, more: str = "") -> str:
+        nodes = (f"{name} [{attributes}]" for name, attributes in self.nodes.items())
+        ranks = (f"{{ rank={rank} {name} }}" for name, rank in self.ranks.items())
+        edges = (f"{tail} -> {head} [{attributes}]" for (tail, head), attributes in self.edges.items())
+        return "\n".join([f"digraph {{ {more} {self.settings}", *nodes, *ranks, *edges, "}\n"])
+
+
+class Layout:
+    def __init__(self, sketch: Sketch) -> None:
+        self._sketch = sketch
+        with _LOCK, _no_font_warnings():
+            self._graph = pygraphviz.AGraph(string=sketch.dot())
+            self._graph.layout("dot")
+        _, _, self.width, self.height = map(float, self._graph.graph_attr["bb"].split(","))
+
+    def position(self, node: str, drop: float = 0) -> Point:
+        x, y = map(float, self._graph.get_node(node).attr["pos"].split(","))
+        return x, y - drop
+
+    def copy_to(self, whole: Sketch, drop: float = 0) -> None:
+        """With every position fixed, and this much lower."""
+
+        def lowered(points: str) -> str:
+            return re.sub(
+                r"(-?[\d.e]+),(-?[\d.e]+)(?= |$)", lambda m: f"{m[1]},{float(m[2]) - drop:.2f}", points
+            )
+
+        for name, attributes in self._sketch.nodes.items():
+            whole.nodes[name] = f'{attributes} pos="{lowered(self._graph.get_node(name).attr["pos"])}"'
+        for ends, attributes in self._sketch.edges.items():
+            found = self._graph.get_edge(*ends).attr
+            fixed = (f'{key}="{lowered(found[key])}"' for key in ("pos", "lp") if found[key])
+            whole.edges[ends] = " ".join([attributes, *fixed])
+
+
+def polyline(corners: list[Point]) -> str:
+    points = [corners[0], *(each for start, end in itertools.pairwise(corners) for each in (start, end, end))]
+    return " ".join(f"{x:.2f},{y:.2f}" for x, y in points)
+
+
+def drawn(dot: str, format: str, *, is_laid_out: bool = False) -> bytes:
+    if format not in FORMATS:
+        raise unknown("picture format", format, FORMATS)
+    if format == "dot":
+        return dot.encode()
+    options = f"-Gdpi=144 -Gsize={_LARGEST_PNG}" if format == "png" else ""
+    with _LOCK, _no_font_warnings():
+        graph = pygraphviz.AGraph(string=dot)
+        return bytes(graph.draw(format=format, prog="nop2" if is_laid_out else "dot", args=options))
+
+
+@contextmanager
+def _no_font_warnings() -> Iterator[None]:
+    """The Fontconfig inside pygraphviz is older than some systems' settings, and complains of them."""
+    usual = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(usual, 2)
+        os.close(usual)

@@ -1,0 +1,157 @@
+"""The picture of one level of a diagram. A long one is broken into rows, like a line of text."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from linreg_tb.graphs.diagram import Diagram
+from linreg_tb.graphs.graphviz import Layout, Point, Sketch, drawn, polyline
+from linreg_tb.graphs.levels import Level, Link, Place
+from linreg_tb.graphs.tables import COLOURS, SMALL, TITLE, TYPE, escaped, styled
+
+FONT = "Helvetica,Arial,sans-serif"
+_OUTLINES = {"input": "", "variable": ",bold", "gradient": ",rounded,dashed", "block": ",rounded,bold"}
+_BETWEEN_ROWS = 28
+_MOST_ROWS = 8
+_WORTH_A_ROW = 1.2  # the text must come out this much larger
+_JOINT = "shape=point width=0 height=0 style=invis"
+_Rows = tuple[tuple[Place, ...], ...]
+
+
+class Picture:
+    def __init__(self, diagram: Diagram, level: Level, tables: Mapping[int, str], *, tight: bool) -> None:
+        """`tables` has what is written in each box. A `tight` picture is for the page."""
+        self._boxes, self._level, self._tables = diagram.boxes, level, tables
+        spacing = "nodesep=0.12 ranksep=0.3 pad=0.06" if tight else "nodesep=0.25 ranksep=0.4 pad=0.2"
+        self._settings = (
+            f'rankdir=LR {spacing} bgcolor="{"transparent" if tight else "white"}" fontname="{FONT}"\n'
+            f'node [shape=box margin="0.1,0.04" width=0.3 height=0.3 fontname="{FONT}" fontsize={TYPE}]\n'
+            f'edge [arrowsize=0.7 fontname="{FONT}" fontsize={SMALL}]'
+        )
+
+    def draw(self, format: str, room: Point, footer: Sequence[str] = ()) -> bytes:
+        """`room` is the width and height that the picture should fill as well as it can."""
+        words = "<br/>".join(styled(escaped(each), "ink", TITLE) for each in footer)
+        caption = f"label=<<br/>{words}>" if footer else ""
+        if format == "dot":
+            return drawn(self._sketch(self._level.places, self._level.links).dot(caption), format)
+        return self._drawn(self._rows(room), format, caption)
+
+    def draw_for(self, rooms: Sequence[Point]) -> list[bytes]:
+        """An SVG for each way of breaking the picture that suits one of these rooms."""
+        return [self._drawn(rows, "svg") for rows in dict.fromkeys(map(self._rows, rooms))]
+
+    @cached_property
+    def _in_one_row(self) -> Layout:
+        return Layout(self._sketch(self._level.places, self._level.links))
+
+    def _drawn(self, rows: _Rows, format: str, caption: str = "") -> bytes:
+        whole = Sketch(self._settings.removeprefix("rankdir=LR"))
+        if len(rows) > 1:
+            self._stack(rows, whole)
+        else:
+            self._in_one_row.copy_to(whole)
+        return drawn(whole.dot(caption), format, is_laid_out=True)
+
+    def _rows(self, room: Point) -> _Rows:
+        """Break where few wires cross, into as many rows as make the text largest."""
+        layout = self._in_one_row
+        width, height, places = layout.width, layout.height + _BETWEEN_ROWS, self._level.places
+        scales = {
+            count: min(1, room[0] / (width / count + 60), room[1] / (height * count))
+            for count in range(1, _MOST_ROWS + 1)
+        }
+        count = next(count for count, scale in scales.items() if scale * _WORTH_A_ROW >= max(scales.values()))
+        across = {each: layout.position(_name(each))[0] for each in places}
+        columns = itertools.pairwise(sorted(across.values()))
+        gaps = [(left + right) / 2 for left, right in columns if right - left > 20]
+
+        def cost(gap: float, ideal: float) -> float:
+            crossing = {e.source for e in self._level.links if across[e.source] < gap < across[e.target]}
+            return len(crossing) + 4 * abs(gap - ideal) * count / width
+
+        breaks = {
+            min(gaps, key=lambda gap: cost(gap, width * row / count)) for row in range(1, count) if gaps
+        }
+        edges = itertools.pairwise([-1.0, *sorted(breaks), width + 1])
+        return tuple(tuple(e for e in places if left < across[e] < right) for left, right in edges)
+
+    def _stack(self, rows: _Rows, whole: Sketch) -> None:
+        """Each row is laid out alone. A wire that leaves one goes back between it and the next."""
+        row_of = {place: row for row, places in enumerate(rows) for place in places}
+        drop, above = 0.0, 0.0
+        leaving: dict[Place, Point] = {}
+        for row, places in enumerate(rows):
+            passing = [e for e in self._level.links if row_of[e.source] <= row <= row_of[e.target]]
+            layout = Layout(self._sketch(places, passing, row))
+            carried = {each.source: each for each in passing if row_of[each.source] < row}
+            gap = _BETWEEN_ROWS + 6 * len(carried)
+            drop += layout.height + gap
+            layout.copy_to(whole, drop)
+            for turn, source in enumerate(sorted(carried, key=lambda each: leaving[each][1])):
+                ends = f"out{row - 1}{_name(source)}", f"in{row}{_name(source)}"
+                start, end = leaving[source], layout.position(ends[1], drop)
+                right, left, level = above + 6 * turn, -6.0 * turn, layout.height - drop + gap - 17 - 6 * turn
+                corners = [start, (right, start[1]), (right, level), (left, level), (left, end[1]), end]
+                whole.edges[ends] = f'{self._look(carried[source])} arrowhead=none pos="{polyline(corners)}"'
+            going = {each.source for each in passing if row_of[each.target] > row}
+            leaving = {each: layout.position(f"out{row}{_name(each)}", drop) for each in going}
+            above = layout.width
+
+    def _sketch(self, places: Sequence[Place], links: list[Link], row: int = 0) -> Sketch:
+        sketch = Sketch(self._settings, {_name(place): self._node(place) for place in places})
+        for link in links:
+            source, target, look = _name(link.source), _name(link.target), self._look(link)
+            if link.source not in places:
+                source = f"in{row}{source}"
+                sketch.nodes[source], sketch.ranks[source] = _JOINT, "source"
+            elif label := self._wire_label(link):
+                look += f" label=<{styled(escaped(label), 'muted', SMALL)}>"
+            if link.target not in places:
+                target, look = f"out{row}{_name(link.source)}", f"{look} arrowhead=none"
+                sketch.nodes[target], sketch.ranks[target] = _JOINT, "sink"
+            sketch.edges[source, target] = look
+        return sketch
+
+    def _node(self, place: Place) -> str:
+        if place.kind == "op":
+            assert self._level.opened is not None
+            node = self._boxes[self._level.opened].nodes[place.number]
+            shape = (
+                "" if node.shape in ("", "scalar") else f"<br/>{styled(escaped(node.shape), 'muted', SMALL)}"
+            )
+            label = styled(escaped(node.label), "ink") + shape
+            return f'class="op" style="filled,rounded" {_colours("op", "wire")} label=<{label}>'
+        box = self._boxes[place.number]
+        if place.kind == "tag":
+            label = styled(f"<b>{escaped(box.symbol or box.label)}</b>", "muted", TITLE)
+            return f'class="tag of-{place.number}" shape=plain label=<{label} >'
+        look = _colours(box.kind, "gradient" if box.kind == "gradient" else "wire")
+        style = f"filled{_OUTLINES.get(box.kind, ',rounded')}"
+        classes = f"box of-{place.number} {box.kind}"
+        return f'class="{classes}" style="{style}" {look} label=<{self._tables[place.number]}>'
+
+    def _look(self, link: Link) -> str:
+        if link.tensor is None:
+            return f'color="{COLOURS["wire"]}"'
+        kinds = {self._boxes[each.number].kind for each in (link.source, link.target) if each.kind != "op"}
+        if "gradient" in kinds:
+            look = f'color="{COLOURS["gradient"]}" penwidth=2 weight=4 style=dashed'
+        elif self._wire_label(link):
+            look = f'color="{COLOURS["wire"]}"'
+        else:  # the spine of the picture, so keep it straight
+            look = f'color="{COLOURS["value"]}" penwidth=2 weight=4'
+        return f'class="wire of-{link.tensor}" {look}'
+
+    def _wire_label(self, link: Link) -> str:
+        """A wire from inside a box, as from a layer's weights to a penalty, says what it carries."""
+        symbol = "" if link.tensor is None else self._boxes[link.tensor].symbol
+        return symbol if symbol and symbol != self._boxes[link.source.number].symbol else ""
+
+
+def _name(place: Place) -> str:
+    return f"{place.kind}{place.number}"
+
+
+def _colours(fill: str, pen: str) -> str:
+    return f'fillcolor="{COLOURS[f"{fill}-fill"]}" color="{COLOURS[pen]}"'

@@ -1,0 +1,71 @@
+"""What one picture shows: the outermost boxes, or the inside of one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from linreg_tb.graphs.diagram import Diagram
+
+
+class Place(NamedTuple):
+    """A box, one of the opened box's ops, or a tag that names a tensor made outside the picture."""
+
+    kind: Literal["box", "op", "tag"]
+    number: int  # in `Diagram.boxes`, or in the opened box's `nodes`
+
+
+class Link(NamedTuple):
+    source: Place
+    target: Place
+    tensor: int | None = None  # the box whose result it carries
+
+
+@dataclass(frozen=True)
+class Level:
+    opened: int | None
+    places: list[Place]
+    links: list[Link]
+
+
+def opens(diagram: Diagram) -> list[int]:
+    """The boxes that have an inside, outermost first."""
+    parents = {box.parent for box in diagram.boxes}
+    found = [
+        i for i, box in enumerate(diagram.boxes) if (i in parents or box.nodes) and box.kind != "bookkeeping"
+    ]
+    return sorted(
+        found, key=lambda index: (diagram.boxes[index].kind != "block", len(diagram.lineage(index)))
+    )
+
+
+def level(diagram: Diagram, opened: int | None = None) -> Level:
+    members = [each for each in diagram.children(opened) if diagram.boxes[each].kind != "bookkeeping"]
+    places = [Place("box", each) for each in members]
+    if opened is not None and diagram.boxes[opened].kind != "block":
+        links = _between_ops(diagram, opened)
+        places += [Place("op", each) for each in range(len(diagram.boxes[opened].nodes))]
+    else:
+        links = _between_boxes(diagram, set(members))
+    links = list(dict.fromkeys(links))
+    return Level(opened, list(dict.fromkeys([*(link.source for link in links), *places])), links)
+
+
+def _between_boxes(diagram: Diagram, members: set[int]) -> Iterable[Link]:
+    def shown_as(index: int) -> int | None:
+        return next((each for each in diagram.lineage(index) if each in members), None)
+
+    for wire in diagram.wires:
+        if (target := shown_as(wire.target)) is not None and (source := shown_as(wire.source)) != target:
+            start = Place("tag", wire.source) if source is None else Place("box", source)
+            yield Link(start, Place("box", target), wire.source)
+
+
+def _between_ops(diagram: Diagram, opened: int) -> Iterable[Link]:
+    for index, node in enumerate(diagram.boxes[opened].nodes):
+        yield from (Link(Place("op", each), Place("op", index)) for each in node.nodes)
+        for each in node.boxes:
+            yield Link(
+                Place("box" if diagram.boxes[each].parent == opened else "tag", each),
+                Place("op", index),
+                each,
+            )
