@@ -44,7 +44,7 @@ def update_box(updates: list[Update], gradient: str) -> Box:
     listed = ", ".join(each.symbol for each in updates) if len(updates) <= 2 else "θ"
     lines = list(dict.fromkeys(line for each in updates for line in each.lines))
     name = usual.name if all(each.name == usual.name for each in updates) else ""
-    if not others and count > (2 if usual.rate else 1):
+    if not others and count > (2 if usual.rate or len(rule) == 1 else 1):
         lines = list(rule)
     elif len(lines) > _MOST_LINES and len(others) <= 2 < count:
         lines, name = [*rule, f"(with another rule for {' and '.join(others)})"], usual.name

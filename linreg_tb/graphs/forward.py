@@ -30,7 +30,7 @@ class Forward:
         model = landmarks.model or set(terms)
         self._layers = find_layers([each for each in terms if each in model])
         self.leaves = [each for each in terms if each.kind == "leaf"]
-        self.leaves.sort(key=lambda each: _op(each).type != "Placeholder")
+        self.leaves.sort(key=lambda each: (_op(each).type != "Placeholder", each not in model))
         names.keep_own(self.leaves)
         self.steps = cut([*ends, *letters], names, self._layers)
         marked = {*self.steps, *self.leaves}

@@ -54,7 +54,7 @@ class Sizes:
         outputs = self._copies[tensor.op]
         if tensor.port >= len(outputs) or outputs[tensor.port].shape.rank is None:
             return None
-        dims = tuple(outputs[tensor.port].shape)
+        dims = tuple(outputs[tensor.port].shape.as_list())
         return None if None in dims else dims
 
     def value(self, tensor: Tensor) -> Any:
