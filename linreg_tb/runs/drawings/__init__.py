@@ -6,6 +6,7 @@ from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.core.training import Training
 from linreg_tb.quadratic.bowl import Bowl
+from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.runs.drawings.inputs import Inputs
 from linreg_tb.runs.drawings.plane import plane
 from linreg_tb.runs.drawings.predictions import predictions
@@ -26,12 +27,15 @@ def drawings(training: Training, trace: Trace, final: bool, summary: Summary) ->
     is_line = not classes and training.line(trace.parameters[:1]) is not None
     is_bowl = isinstance(landscape, Bowl)
     frames = trace.spread(FRAMES if final or (is_line and is_bowl) else LIVE_FRAMES)
-    frames = np.union1d(frames, np.flatnonzero(trace.steps == getattr(summary, "best_step", None)))
+    frames = np.union1d(frames, np.flatnonzero(trace.steps == summary.best_step))
     arrays: dict[str, Array] = {"frames": np.asarray(frames)}
     rows = len(training.train.y) if training.train else 1
     row_cost = max(landscape.layout.size, landscape.cost / (landscape.rows or rows))
     if not is_bowl:
         arrays |= plane(landscape, trace, frames, work, row_cost * rows)
+    if "plane_basis" in arrays and isinstance(training, TableTraining) and not training.settings.hidden:
+        to_line = training.in_units(np.eye(landscape.layout.size))
+        arrays["plane_reads"] = np.asarray(np.linalg.lstsq(to_line, arrays["plane_basis"][:-1].T)[0].T)
     if not training.train:
         return arrays
 

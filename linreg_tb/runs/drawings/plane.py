@@ -1,6 +1,7 @@
 """The loss on a grid, where no formula gives it: over one parameter, two, or a plane through many."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,6 @@ from linreg_tb.core.trace import Trace
 CALL_COST = 5e6  # multiply-adds that take as long as one call of a graph, however small
 FEWEST_TICKS, MOST_TICKS = 5, 31
 DECIDING_NUMBERS = 4_000_000  # of the path, from which the plane is chosen
-MOST_STRETCH = 12  # up to here, two parameters get ranges of the same length
 STUCK = 0.01  # of the first loss
 STORED_DIRECTIONS = 1_001  # parameters
 
@@ -24,33 +24,37 @@ def plane(
     size, near = landscape.layout.size, in_sight(trace)
     if not len(near) or landscape.cost == math.inf:
         return {}
-    optimum = landscape.optimum
-    marks = np.empty((0, size)) if optimum is None else optimum[None]
     origin, directions, shares = np.zeros(size), np.eye(min(size, 2), size), np.ones(min(size, 2))
     if size > 2:
         origin = trace.parameters[near[-1]]
-        some = near[trace[near].spread(max(4, DECIDING_NUMBERS // size))] if size > 4_000 else near
+        some = near[:: 1 + len(near) // max(4, DECIDING_NUMBERS // size)]
         directions, shares = main_directions(trace.parameters[some] - origin)
     path = np.array([directions @ (theta - origin) for theta in trace.parameters])
-    marks = (marks - origin) @ directions.T
-
+    best = (
+        np.reshape([] if landscape.optimum is None else landscape.optimum - origin, (-1, size)) @ directions.T
+    )
     rough = landscape.rough()
-    calls = work / (CALL_COST + (rough.cost or cost) + 20 * size)
-    count = int(np.clip(math.sqrt(calls), FEWEST_TICKS, MOST_TICKS))
-    # Seen from close by, a path that gets nowhere would look like a long way down.
-    stuck = not np.ptp(trace.loss[near]) > STUCK * abs(trace.loss[0])
-    shortest = max(1.0, np.abs(trace.parameters[0]).max()) if stuck else 0.0
-    ticks = np.linspace(
-        *_window(np.vstack([path[near], marks]), size, shortest), count if size > 1 else 3 * count
-    ).T
 
     def loss_at(points: Array) -> Array:
         """A few at a time, as a large model's θs would not all fit in memory."""
         chunks = np.array_split(points, min(len(points), 1 + len(points) * size // DECIDING_NUMBERS))
         return np.concatenate([rough.loss(origin + chunk @ directions) for chunk in chunks])
 
+    held = np.vstack([path[near], best])
+    middle, spans = (held.min(axis=0) + held.max(axis=0)) / 2, np.ptp(held, axis=0)
+    # Seen from close by, a path that gets nowhere would look like a long way down.
+    if not np.ptp(trace.loss[near]) > STUCK * abs(trace.loss[0]):
+        spans = np.maximum(spans, max(1.0, np.abs(trace.parameters[0]).max()))
+    if size == 2:
+        spans = _evened(spans, path[near[-1]], loss_at, _highest_shown(trace))
+    else:
+        spans = np.maximum(spans, spans.max() / 2)
+    calls = work / (CALL_COST + (rough.cost or cost) + 20 * size)
+    count = int(np.clip(math.sqrt(calls), FEWEST_TICKS, MOST_TICKS)) * (3 if size == 1 else 1)
+    ticks = np.linspace(middle - 0.75 * spans, middle + 0.75 * spans, count).T
     grid = np.column_stack([each.ravel() for each in np.meshgrid(*ticks)])
-    arrays = {"plane_ticks": ticks, "plane_loss": loss_at(grid), "plane_path": path, "plane_optimum": marks}
+
+    arrays = {"plane_ticks": ticks, "plane_loss": loss_at(grid), "plane_path": path, "plane_optimum": best}
     if rough is not landscape:
         arrays["plane_rows"] = np.array(rough.rows)
     if size <= STORED_DIRECTIONS:
@@ -65,8 +69,7 @@ def plane(
 def in_sight(trace: Trace) -> NDArray[np.intp]:
     """The points that a chart should hold. A path that climbs far above its start may leave it."""
     finite = np.array([np.isfinite(theta @ theta) for theta in trace.parameters])
-    start = trace.loss[0]
-    return np.flatnonzero(finite & ((trace.loss <= start + 9 * abs(start)) | (np.arange(len(trace)) < 2)))
+    return np.flatnonzero(finite & ((trace.loss <= _highest_shown(trace)) | (np.arange(len(trace)) < 2)))
 
 
 def main_directions(offsets: Array) -> tuple[Array, Array]:
@@ -81,11 +84,14 @@ def main_directions(offsets: Array) -> tuple[Array, Array]:
     return directions, np.sum(along**2, axis=0) / (np.sum((offsets / reach) ** 2) or 1.0)
 
 
-def _window(points: Array, size: int, shortest: float) -> tuple[Array, Array]:
-    low, high = points.min(axis=0), points.max(axis=0)
-    spans, longest = high - low, max((high - low).max(), shortest) or 1.0
-    if size > 2:
-        spans = np.maximum(spans, longest / 2)
-    else:
-        spans = np.where((spans <= shortest) | (spans * MOST_STRETCH > longest), longest, spans)
-    return (low + high) / 2 - 0.75 * spans, (low + high) / 2 + 0.75 * spans
+def _highest_shown(trace: Trace) -> float:
+    return float(trace.loss[0] + 9 * abs(trace.loss[0]))
+
+
+def _evened(spans: Array, end: Array, loss_at: Callable[[Array], Array], highest: float) -> Array:
+    """The shorter of two spans grows towards the longer, as far as the loss stays in sight that way."""
+    sideways = np.eye(2)[spans.argmin()]
+    for span in spans.max() / 4.0 ** np.arange(12):
+        if span <= spans.min() or (loss_at(end + np.outer([-span, span], sideways)) <= highest).all():
+            break
+    return np.asarray(np.maximum(spans, span))

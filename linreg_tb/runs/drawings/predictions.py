@@ -12,6 +12,8 @@ from linreg_tb.runs.drawings.inputs import MAP_NUMBERS, Inputs
 MAPPED_CLASSES = 10
 TABLED_CLASSES = 20  # in a confusion table: any further ones share its last row and column
 SUREST = 1e-7  # float32 tells no probability nearer to 0 or 1
+UNSATURATED = 10  # log-odds that a float32 probability still gives to a few digits
+FAINT = 0.02  # of its weight: so little of a unit keeps the probability far from 0 and 1
 MOST_UNITS = 64  # in the last hidden layer, for what each adds to be worked out
 SHOWN_UNITS = 16
 UNIT_POINTS, UNIT_SIDE = 60, 12
@@ -84,27 +86,27 @@ def _units(landscape: Landscape, path: Array, probe: Array, classes: int) -> dic
         return {}
     outgoing = last.astype(int)
 
+    biases = [int(each.item()) for each in places.values() if each.size == 1]
+    share = FAINT if classes else 1.0
+
     def output(theta: Array, kept: Array) -> Array:
-        cut = theta.copy()
-        cut[np.delete(outgoing, kept.astype(int))] = 0
-        return _scores(landscape.predict(cut, probe), classes)
+        cut, places = theta.copy(), outgoing[kept.astype(int)]
+        cut[[*outgoing, *biases]] = 0
+        cut[places] = share * theta[places]
+        return _scores(landscape.predict(cut, probe), classes) / share
 
     def added(theta: Array, units: Array) -> Array:
         return np.array([output(theta, unit) for unit in units[:, None]]) - output(theta, units[:0])
 
-    # These are only guessed to be the output's weights. If they are, the parts add up to the whole.
+    # These are only guessed to be the output's weights. If they are, the whole is the parts plus a constant.
     every = np.arange(len(outgoing), dtype=float)
     theta = path[max(np.flatnonzero(np.isfinite(path).all(axis=1)), default=0)]
-    parts, whole, none = added(theta, every), output(theta, every), output(theta, every[:0])
-    miss = np.median(np.abs(_limited(parts.sum(axis=0) + none, classes) - whole))
-    if np.ptp(none) > 1e-4 * np.ptp(whole) or not miss < 1e-2 * np.ptp(whole):
+    parts, whole = added(theta, every), _scores(landscape.predict(theta, probe), classes)
+    rest = (whole - parts.sum(axis=0))[np.abs(whole) < (UNSATURATED if classes else np.inf)]
+    if len(rest) < 3 or not np.ptp(rest) < 1e-2 * np.ptp(whole):
         return {}
     shown = np.sort(every[np.argsort(-np.ptp(parts, axis=1))[:SHOWN_UNITS]])
     return {
         "units": np.append(shown, len(every)),
         "unit_parts": _compact(np.array([added(each, shown).ravel() for each in path]), classes),
     }
-
-
-def _limited(scores: Array, classes: int) -> Array:
-    return np.clip(scores, math.log(SUREST), -math.log(SUREST)) if classes else scores

@@ -55,7 +55,9 @@ def _equations(snapshot: Snapshot, frames: Any) -> list[str]:
     line, size = snapshot.line, snapshot.layout.size
     if line is None:
         if not len(snapshot.tags) == size <= SPELT_OUT:
-            return [f"A model with {size:,} parameters"] * len(frames)
+            hidden = " + ".join(map(str, snapshot.settings.hidden))
+            kind = f"{hidden} hidden units," if hidden else "A model with"
+            return [f"{kind} {size:,} parameters"] * len(frames)
         return [
             ", ".join(f"{tag} = {_value(value)}" for tag, value in zip(snapshot.tags, row, strict=True))
             for row in snapshot.arrays["scalars"][frames]

@@ -58,7 +58,7 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
             for (tag, label), read, move, column in zip(named.items(), reads, moves, columns, strict=True)
         }
 
-    names = {tags[i]: tags[i].replace("w/", "w for ", 1) if table else tags[i] for i in sent}
+    names = {tags[i]: tag_label(snapshot, tags[i]) for i in sent}
     design = _unscaled_design(snapshot, table, sent) if table else bowl.design[:, sent]
     spaces = {"data": space(names, to_point.T[sent], to_theta[sent], design)}
     for index, axis in zip(sent, spaces["data"].values(), strict=True):
@@ -92,6 +92,11 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
             "table": _small_table(snapshot, bowl, to_point),
         },
     }
+
+
+def tag_label(snapshot: Snapshot, tag: str) -> str:
+    feature = tag.removeprefix("w/")
+    return f"w for {feature}" if tag != feature and feature in snapshot.summary.w else tag
 
 
 def direction_label(index: int, share: float) -> str:

@@ -38,8 +38,8 @@ def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
         "band": None,
         "units": None,
     }
-    if probe is not None and (uncertainty := getattr(snapshot, "uncertainty", None)):
-        drawn["band"] = np.array(uncertainty.band(probe))
+    if probe is not None and snapshot.uncertainty:
+        drawn["band"] = np.array(snapshot.uncertainty.band(probe))
     if "units" in arrays:
         *shown, count = arrays["units"].tolist()
         drawn["units"] = dict(shown=shown, count=count, parts=sendable(arrays["unit_parts"]))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from linreg_tb.runs.snapshot import Snapshot
-from linreg_tb.views.scene.bowl import bowl_surface, direction_label
+from linreg_tb.views.scene.bowl import bowl_surface, direction_label, tag_label
 from linreg_tb.views.scene.track import all_tags
 
 
@@ -25,7 +25,7 @@ def _grid_surface(snapshot: Snapshot) -> dict[str, Any]:
         labels = [direction_label(index, share) for index, share in enumerate(arrays["plane_shares"])]
     else:
         tags, scaled = all_tags(snapshot), ", scaled" if snapshot.settings.scale != "none" else ""
-        labels = [tag + scaled for tag in tags]
+        labels = [tag_label(snapshot, tag) + scaled for tag in tags]
     basis, optimum, downhill = (
         arrays.get("plane_basis"),
         arrays["plane_optimum"],
@@ -38,7 +38,7 @@ def _grid_surface(snapshot: Snapshot) -> dict[str, Any]:
             "path": arrays["plane_path"][:, index],
             "optimum": float(optimum[0, index]) if len(optimum) else None,
             "downhill": None if downhill is None else downhill[:, index],
-            "fromPoint": None if basis is None else basis[index],
+            "fromPoint": None if basis is None else arrays.get("plane_reads", basis)[index],
             "shift": 0.0 if basis is None else float(-basis[index] @ basis[-1]),
         }
         for index, tag in enumerate(tags)

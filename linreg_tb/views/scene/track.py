@@ -20,16 +20,16 @@ ROUNDING = 1e-26  # a loss this small, against that of predicting zero, is an ex
 def track(snapshot: Snapshot) -> dict[str, Any]:
     summary = snapshot.summary
     powers = [feature["power"] for feature in summary.encoding.get("features", [])]
-    scores = {name: getattr(summary, name) for name in ("mse", "accuracy")}
+    scores = {name: getattr(summary, name) for name in ("mse", "mae", "accuracy")}
     return {
         "run": summary.run,
         "name": re.sub(r"-[0-9a-z]+$", "", summary.run),
         "created": summary.created,
         "verdict": summary.verdict,
         "settings": {**summary.settings, "lr": summary.lr, "poly": max(powers, default=1)},
-        "swept": getattr(summary, "sweep", {}).get("values", {}),
+        "swept": summary.sweep.get("values", {}),
         "steps": snapshot.trace.steps,
-        "kept": getattr(summary, "best_step", None),
+        "kept": summary.best_step,
         "measures": measures(snapshot),
         "scores": {"train": scores, "test": {name: summary.test.get(name) for name in scores}},
         "w": summary.w,
@@ -89,7 +89,7 @@ def _path(snapshot: Snapshot) -> dict[str, Any] | None:
     """Paths with the same `model` can share a surface."""
     if "parameters" not in snapshot.arrays:
         return None
-    in_units = isinstance(snapshot.bowl, TableBowl) and snapshot.line is not None
+    in_units = isinstance(snapshot.bowl, TableBowl) or "plane_reads" in snapshot.arrays
     trace, points = snapshot.trace, snapshot.line if in_units else snapshot.trace.parameters
     assert points is not None
     kept = trace.spread(max(FEWEST_POINTS, PATH_NUMBERS // points.shape[1]))
@@ -107,6 +107,6 @@ def _fitted(snapshot: Snapshot) -> dict[str, Any] | None:
         values = None if line is None else probe @ line[:-1] + line[-1]
     else:
         steps = snapshot.trace.steps[snapshot.arrays["frames"].astype(int)]
-        kept = np.flatnonzero(steps == getattr(snapshot.summary, "best_step", None))
+        kept = np.flatnonzero(steps == snapshot.summary.best_step)
         values = sendable(snapshot.arrays["probe_predicted"][kept[0] if len(kept) else -1])
     return None if values is None else {"inputs": inputs_of(snapshot, columns, probe), "values": values}

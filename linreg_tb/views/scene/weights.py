@@ -18,7 +18,7 @@ def weights(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
     columns: dict[str, Any] = {"optimum": None, "stderr": None, "intervals": None}
     if tags == line_tags(summary.w):
         columns = {"optimum": line_of(summary.exact), "stderr": line_of(summary.stderr)}
-        intervals = getattr(summary, "intervals", {})
+        intervals = summary.intervals
         pairs = [*intervals["w"].values(), intervals["b"]] if intervals else []
         columns["intervals"] = np.array([pair or (None, None) for pair in pairs], float) if pairs else None
     elif bowl and "parameters" in snapshot.arrays:

@@ -43,7 +43,7 @@ export function differing(tracks) {
 function labelsOf(tracks) {
   const keys = differing(tracks);
   const names = new Set(tracks.map(({ name }) => name));
-  const byName = names.size > 1 && ![...names].some((name) => name.includes("="));
+  const byName = names.size > 1 && !tracks.every(({ name, swept }) => name.includes("=") || keys[0] in swept);
   const isUsual = (track, key) =>
     2 * tracks.filter((other) => textOf(other, [key]) === textOf(track, [key])).length > tracks.length;
   const labels = tracks.map((track) => {
@@ -73,11 +73,13 @@ export function labelled(unordered) {
   });
 }
 
+/** Whether two runs begin alike, by any measure that both have. */
 function coincide(first, second) {
-  const [a, b] = [first, second].map(({ measures }) => measures[0].train);
-  const shared = a.slice(0, Math.min(b.length, 100));
-  return (
-    shared.length > 1 &&
-    shared.every((loss, i) => Math.abs(loss - b[i]) <= 0.01 * Math.abs(loss) + 1e-9 * Math.abs(a[0]))
-  );
+  return first.measures.some(({ key, train }) => {
+    const other = second.measures.find((each) => each.key === key)?.train ?? [];
+    const shared = train.slice(0, Math.min(other.length, 100));
+    const isClose = (loss, i) =>
+      Math.abs(loss - other[i]) <= 0.01 * Math.abs(loss) + 1e-9 * Math.abs(train[0]);
+    return shared.length > 1 && shared.every(isClose);
+  });
 }

@@ -6,7 +6,7 @@ import { extent, linspace, padded, placeOf, short } from "./numbers.js";
 const LEAST_SPAN = 0.02; // powers of ten
 const HEADROOM = 100; // times the first loss: a curve that goes higher would flatten the others
 
-export const lossName = ({ name }) => (name ? `loss (${name})` : "loss");
+export const lossName = ({ name }) => (!name || name.includes("loss") ? name || "loss" : `loss (${name})`);
 
 function lastStep({ scene, overlays, forecast }) {
   return Math.max(1, ...[scene.track, ...overlays, forecast].map((each) => each?.steps.at(-1) ?? 0));

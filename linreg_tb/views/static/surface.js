@@ -18,7 +18,7 @@ export function surfaceFigure(state, size) {
   const [across, up] = axesIn(surface, state.axes);
   const path = { steps: scene.track.steps, x: across.path, y: up.path, loss: scene.track.measures[0].train };
   const others = overlaidPaths(state, across, up);
-  const unseen = others.length < state.overlays.length && "runs of other models are left out";
+  const unseen = others.length < state.overlays.length && "other models left out";
   const rough =
     typeof surface.grid?.rows === "number" &&
     `from ${surface.grid.rows ? whole(surface.grid.rows) : "some"} rows`;
@@ -43,11 +43,11 @@ export function surfaceFigure(state, size) {
 function whichPlane({ surface: { size, tags, grid }, axes }, { x, y }) {
   if (size <= 2) return "";
   const stands = [x, y].every((values) => new Set(values.filter(Number.isFinite)).size < 2);
-  const plane = stands ? "on any plane, as it never moves" : "on the plane where it moves most";
-  if (grid || axes.units === "path") return `${plane}, among ${whole(size)} parameters`;
+  const plane = stands ? "it never moves: any plane" : "the plane where it moves most";
+  if (grid || axes.units === "path") return `${plane} (${whole(size)} parameters)`;
   const held = tags.filter((tag) => tag !== axes.x && tag !== axes.y);
-  const others = held.length > 1 ? `the other ${held.length} parameters at their` : `${held[0]} at its`;
-  return `surface with ${others} optimum`;
+  const others = held.length > 1 ? `other ${held.length} parameters at their` : `${held[0]} at its`;
+  return `${others} optimum`;
 }
 
 /** Why a grid has no rings, if it has none. */

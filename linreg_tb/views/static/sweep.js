@@ -47,17 +47,19 @@ const joined = (color, dash, symbol) => ({
 
 /** The error of the model that each run kept, with no penalty in it. */
 function finalError(state) {
-  const shared = sharedMeasures(state).find(({ name }) => !name.endsWith("penalty"));
-  if (shared) {
-    const last = (run, values) => (run.kept === null ? values.at(-1) : values[run.steps.indexOf(run.kept)]);
-    return {
-      title: lossName(shared),
-      of: (run, part) => last(run, measureIn(run, shared)[part] ?? []) ?? NaN,
-    };
+  const { compared, fit } = state;
+  const score = (name) => (run, part) => run.scores[part][name] ?? NaN;
+  // Squared error would favour the run that descended it, outliers and all.
+  const differ = new Set(compared.map(({ settings }) => settings.loss)).size > 1;
+  if (differ && compared.some(({ settings }) => ["mae", "huber"].includes(settings.loss))) {
+    return { title: "mean absolute error", of: score("mae") };
   }
-  if (state.fit?.classes.length)
-    return { title: "share wrong", of: ({ scores }, part) => 1 - (scores[part].accuracy ?? NaN) };
-  return { title: "MSE", of: ({ scores }, part) => scores[part].mse ?? NaN };
+  const shared = sharedMeasures(state).find(({ name }) => !name.endsWith("penalty"));
+  const last = (run, values) => values?.at(run.kept === null ? -1 : run.steps.indexOf(run.kept)) ?? NaN;
+  if (shared) return { title: lossName(shared), of: (run, part) => last(run, measureIn(run, shared)[part]) };
+  if (fit?.classes.length)
+    return { title: "share wrong", of: (run, part) => 1 - score("accuracy")(run, part) };
+  return { title: "MSE", of: score("mse") };
 }
 
 export function errorFigure(state) {
@@ -85,16 +87,13 @@ export function errorFigure(state) {
   );
   const [best] = tested.toSorted((a, b) => of(a, "test") - of(b, "test"));
   const [low, high] = extent(traces.flatMap(({ y }) => y));
+  const roomy = (range) => [padded(range)[0], padded(range, 0.18)[1]]; // for the caption
+  const isWide = low > 0 && high > 10 * low;
+  const yaxis = isWide ? logAxis(title, roomy([low, high].map(Math.log10))) : axis(title, roomy([low, high]));
   const front = runs.filter(({ run }) => run === state.scene.run);
   return {
     description: `Training and test error against ${key}`,
-    layout: {
-      xaxis,
-      yaxis:
-        low > 0 && high > 10 * low
-          ? logAxis(title, padded([low, high].map(Math.log10), 0.12))
-          : axis(title, padded([low, high], 0.12)),
-    },
+    layout: { xaxis, yaxis },
     traces,
     moving: () => [{ ...curve(front, "train"), ...here(state.own.colour) }],
     captionAt: () => (best ? `least test error: ${best.label}` : ""),

@@ -8,9 +8,8 @@ export function unitsFigure({ fit }) {
   const { shown, count, parts } = fit.units;
   const output = fit.classes.length ? "the log-odds" : fit.target.name;
   const last = parts.findLast((each) => each.every(Number.isFinite)) ?? [];
-  const range = extent([...parts[0], ...last]);
   const at = (frame) => chunks(parts[frame], shown.length);
-  const figure = (fit.inputs.length === 1 ? asCurves : asMaps)(fit, at, range, output);
+  const figure = (fit.inputs.length === 1 ? asCurves : asMaps)(fit, at, chunks(last, shown.length), output);
   return {
     ...figure,
     description: `What each hidden unit adds to ${output}`,
@@ -18,7 +17,8 @@ export function unitsFigure({ fit }) {
   };
 }
 
-function asCurves({ inputs, units: { shown } }, at, range, output) {
+function asCurves({ inputs, units: { shown } }, at, last, output) {
+  const range = extent([...at(0), ...last].flat());
   const pen = (i) => ({ ...line(hue(i, shown.length), 2), role: "unit" });
   return {
     layout: {
@@ -31,10 +31,10 @@ function asCurves({ inputs, units: { shown } }, at, range, output) {
   };
 }
 
-function asMaps({ inputs, units: { shown } }, at, range, output) {
+function asMaps({ inputs, units: { shown } }, at, last, output) {
   const across = Math.ceil(Math.sqrt(shown.length));
   const down = Math.ceil(shown.length / across);
-  const reach = Math.max(...range.map(Math.abs)) || 1;
+  const reach = Math.max(...last.map(extent).map(([low, high]) => high - low)) || 1;
   const colorscale = [
     [0, hue(0, 2)],
     [0.5, colour("panel")],

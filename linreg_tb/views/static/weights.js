@@ -3,7 +3,7 @@
 import { element, svgElement } from "./dom.js";
 import { counted, extent, padded, short } from "./numbers.js";
 
-const [WIDTH, HEIGHT] = [120, 20]; // of each small chart
+const [WIDTH, HEIGHT] = [90, 20]; // of each small chart
 
 export const weightsPanel = {
   id: "weights",
@@ -30,11 +30,11 @@ class Weights {
 
   build({ weights, frames, verdict }) {
     const { tags, values, optimum, stderr, intervals, unlisted } = weights;
-    const interval = ([low, high]) =>
-      `${known(low, 4)} to ${known(high, 4)}${low < 0 && high > 0 ? " (may be 0)" : ""}`;
+    const holdsZero = ([low, high]) => low < 0 && high > 0;
+    const interval = (ends) => ends.map((end) => known(end, 4)).join(" to ") + (holdsZero(ends) ? " *" : "");
     const columns = [
       optimum && { title: "optimum", text: (i) => known(optimum[i]) },
-      stderr && { title: "standard error", text: (i) => known(stderr[i], 3) },
+      stderr && { title: "std. error", text: (i) => known(stderr[i], 3) },
       intervals && { title: "95% interval", text: (i) => interval(intervals[i]) },
     ].filter(Boolean);
     const inSight = verdict === "diverged" ? values.slice(0, 6) : values; // later swings would flatten these
@@ -62,11 +62,14 @@ class Weights {
         row: element("tr", {}, element("th", { scope: "row", title: tag }, tag), ...cells),
       };
     });
-    const titles = ["", "this step", "along the slider", ...columns.map(({ title }) => title)];
+    const titles = ["", "this step", "approach", ...columns.map(({ title }) => title)];
     const head = element("thead", {}, element("tr", {}, ...titles.map((title) => element("th", {}, title))));
     const table = element("table", {}, head, element("tbody", {}, ...this.rows.map(({ row }) => row)));
     const rest = unlisted ? `Not listed: ${counted(unlisted, "more number")}, in larger parameters.` : "";
-    this.scroller.replaceChildren(table, element("small", {}, rest));
+    const unsure = intervals?.some(holdsZero)
+      ? "* The interval holds 0: these rows cannot tell it from 0."
+      : "";
+    this.scroller.replaceChildren(table, element("small", {}, unsure || rest));
   }
 
   step({ scene, frame }) {
