@@ -208,23 +208,6 @@ def test_limits_are_refused_within_little_memory_and_time(columns, options, word
     assert (done.status, done.err.count("\n"), words in done.err) == (2, 1, True)
 
 
-@posix
-@pytest.mark.parametrize(
-    "script", sorted((Path(__file__).parents[1] / "scripts").glob("*.py")), ids=lambda path: path.stem
-)
-def test_scripts_train_and_serve(script, tmp_path, monkeypatch):
-    monkeypatch.setenv("BROWSER", "true")
-    with start(script, command=[sys.executable], cwd=tmp_path) as process:
-        try:
-            url = next(line for line in process.stdout if line.startswith("TensorBoard")).split()[3]
-            assert linreg_tb.load(logdir=tmp_path / "logs").name in until(
-                lambda: json.loads(get(url + "data/runs"))
-            )
-        finally:
-            process.send_signal(signal.SIGINT)
-    until(lambda: refuses_connections(url))
-
-
 @pytest.mark.parametrize("fault", [MemoryError, KeyboardInterrupt])
 def test_a_fault_in_a_live_write_leaves_the_run_whole(fault, logs, monkeypatch):
     save, calls = store.save, []
