@@ -14,13 +14,20 @@ from linreg_tb.cli import options
 @options.force
 @options.logdir
 def command(run: str, output: Path, step: int | None, raw: bool, force: bool, logdir: Path) -> None:
-    """Draw a run's computation graph, for slides.
+    """Draw the computation graph of a run, or of a .keras file, for slides.
 
     \b
     Examples:
       linreg-tb graph keras -o graph.svg
       linreg-tb graph keras --step 0 -o first-update.png
       linreg-tb graph latest --raw -o graph.pbtxt
+      linreg-tb graph model.keras -o model.png
     """
-    linreg_tb.load(run, logdir=logdir).save_graph(output, step=step, raw=raw, force=force)
+    if run.endswith(".keras"):
+        from linreg_tb.runs import exports
+
+        picture = exports.keras_graph_file(Path(run).expanduser(), output.suffix.lower()[1:], step, raw)
+        exports.write_file(output, picture, force)
+    else:
+        linreg_tb.load(run, logdir=logdir).save_graph(output, step=step, raw=raw, force=force)
     click.echo(f"Wrote {output}")

@@ -2,9 +2,11 @@
 
 import inspect
 import re
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -96,6 +98,21 @@ def capture(
         },
         arrays={name: each for name, each in _python_names(thing) if _is_array(each)},
     )
+
+
+def capture_file(path: Path) -> Traced:
+    """The forward pass of the model in a .keras file. Keras's safe mode runs no code that is stored there."""
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a Keras model: a .keras file is a zip archive.")
+    try:
+        model = tf.keras.models.load_model(path, compile=False, safe_mode=True)
+    except Exception as error:  # Keras raises many kinds, and appends the model's whole description
+        cause = re.split(r"\n|(?<=\.) ", str(error).rpartition("Exception encountered: ")[2])[0]
+        raise InputError(
+            f"Keras cannot load {path}: {cause} "
+            "If it has layers of your own, load it in Python and call linreg_tb.write_graph(model)."
+        ) from error
+    return capture(model)
 
 
 def derivatives_of(graph: Any, name: str = "") -> dict[str, list[Derivative]]:

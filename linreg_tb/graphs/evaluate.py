@@ -40,12 +40,15 @@ class Evaluator:
 
     def __call__(self, feeds: Feeds, after: Feeds | None = None) -> Numbers:
         """`feeds` holds inputs and variables before the step, and `after` the variables after it."""
+        return self.numbers(self.arrays(feeds, after))
+
+    @np.errstate(all="ignore")  # a run that diverges has numbers worth showing too
+    def numbers(self, arrays: Arrays) -> Numbers:
         numbers: Numbers = {"values": {}, "gradients": {}, "after": {}, "rates": {}}
         side = part_side(len(self._shown))
-        with np.errstate(all="ignore"):  # a run that diverges has numbers worth showing too
-            for (section, symbol), value in self.arrays(feeds, after).items():
-                part = 0 if section == "after" else side
-                numbers[section][symbol] = safe(value.item()) if section == "rates" else stored(value, part)
+        for (section, symbol), value in (_descended(arrays) | arrays).items():
+            part = 0 if section == "after" else side
+            numbers[section][symbol] = safe(value.item()) if section == "rates" else stored(value, part)
         return numbers | ({"redrawn": self._redrawn} if self._redrawn else {})
 
     def arrays(self, feeds: Feeds, after: Feeds | None = None) -> Arrays:
@@ -66,7 +69,6 @@ class Evaluator:
         for (section, symbol), value in arrays.items():
             if section != "rates" and (term := self._shown[symbol].term) and term.shape is not None:
                 arrays[section, symbol] = _as_written(value, term.shape)
-        arrays |= _descended(arrays)
         changed = self._by_leaf(after or {})
         return arrays | {("after", self._symbols[op]): e for op, e in changed.items() if op in self._symbols}
 
@@ -128,7 +130,7 @@ def _descended(arrays: Arrays) -> Arrays:
     after = {}
     for (section, symbol), rate in arrays.items():
         if section == "rates" and ("gradients", symbol) in arrays and ("values", symbol) in arrays:
-            after["after", symbol] = arrays["values", symbol] - rate * arrays["gradients", symbol]
+            after["after", symbol] = np.asarray(arrays["values", symbol] - rate * arrays["gradients", symbol])
     return after
 
 

@@ -13,7 +13,7 @@ FONT = "Helvetica,Arial,sans-serif"
 _OUTLINES = {"input": "", "variable": ",bold", "gradient": ",rounded,dashed", "block": ",rounded,bold"}
 _BETWEEN_ROWS = 28
 _MOST_ROWS = 8
-_WORTH_A_ROW = 1.2  # the text must come out this much larger
+_WORTH_A_ROW = 1.08  # the text must come out this much larger
 _JOINT = "shape=point width=0 height=0 style=invis"
 _Rows = tuple[tuple[Place, ...], ...]
 
@@ -56,7 +56,7 @@ class Picture:
     def _rows(self, room: Point) -> _Rows:
         """Break where few wires cross, into as many rows as make the text largest."""
         layout = self._in_one_row
-        width, height, places = layout.width, layout.height + _BETWEEN_ROWS, self._level.places
+        width, height, places = layout.width, 0.9 * layout.height + _BETWEEN_ROWS, self._level.places
         scales = {
             count: min(1, room[0] / (width / count + 60), room[1] / (height * count))
             for count in range(1, _MOST_ROWS + 1)
@@ -85,13 +85,13 @@ class Picture:
             passing = [e for e in self._level.links if row_of[e.source] <= row <= row_of[e.target]]
             layout = Layout(self._sketch(places, passing, row))
             carried = {each.source: each for each in passing if row_of[each.source] < row}
-            gap = _BETWEEN_ROWS + 6 * len(carried)
+            gap = _BETWEEN_ROWS + 9 * len(carried)
             drop += layout.height + gap
             layout.copy_to(whole, drop)
             for turn, source in enumerate(sorted(carried, key=lambda each: leaving[each][1])):
                 ends = f"out{row - 1}{_name(source)}", f"in{row}{_name(source)}"
                 start, end = leaving[source], layout.position(ends[1], drop)
-                right, left, level = above + 6 * turn, -6.0 * turn, layout.height - drop + gap - 17 - 6 * turn
+                right, left, level = above + 9 * turn, -9.0 * turn, layout.height - drop + gap - 18 - 9 * turn
                 corners = [start, (right, start[1]), (right, level), (left, level), (left, end[1]), end]
                 whole.edges[ends] = f'{self._look(carried[source])} arrowhead=none pos="{polyline(corners)}"'
             going = {each.source for each in passing if row_of[each.target] > row}

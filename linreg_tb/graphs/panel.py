@@ -11,12 +11,11 @@ from linreg_tb.graphs.graphviz import Point
 from linreg_tb.graphs.layout import Picture
 from linreg_tb.graphs.levels import level, opens
 from linreg_tb.graphs.lines import Lines, shape_of
-from linreg_tb.graphs.tables import COLOURS, Cell, box_table
+from linreg_tb.graphs.tables import COLOURS, MARK, Cell, box_table, cell
 from linreg_tb.graphs.text import ems
 
 MOST_LEVELS = 400
-_STRIP, _PAGE = (1_340, 230), (1_340, 640)  # the room under the charts, and that of a graph alone
-_MARK = "\ue000"  # a private-use character, which `escaped` takes out of all other text
+_STRIPS, _PAGE = ((1_340, 230), (890, 230)), (1_340, 640)  # under the charts, beside a script, and alone
 
 
 def panel(diagram: Diagram, frames: Sequence[Numbers], note: str = "") -> dict[str, Any]:
@@ -24,7 +23,7 @@ def panel(diagram: Diagram, frames: Sequence[Numbers], note: str = "") -> dict[s
     slots: list[list[str]] = []  # for each place where a number stands, its text at every stop
     lines = Lines(diagram, tight=True)
     tables = tuple(_table(box, lines, frames, slots) for box in diagram.boxes)
-    rooms = (_STRIP, _PAGE) if any(frames) else (_PAGE,)
+    rooms = (*_STRIPS, _PAGE) if any(frames) else (_PAGE,)
     redrawn = any(each.get("redrawn") for each in frames)
     return {
         "levels": _levels(diagram, tables, rooms),
@@ -48,7 +47,7 @@ def _table(box: Box, lines: Lines, frames: Sequence[Numbers], slots: list[list[s
 
     def slot(texts: list[str]) -> Cell:
         slots.append(texts)
-        return f"{_MARK}{len(slots) - 1}", max(map(ems, set(texts)))
+        return f"{MARK}{len(slots) - 1}", max(map(ems, set(texts)))
 
     if box.kind == "bookkeeping":
         return ""
@@ -57,7 +56,7 @@ def _table(box: Box, lines: Lines, frames: Sequence[Numbers], slots: list[list[s
     longest = {line.slot: line for step in sorted(steps, key=len, reverse=True) for line in step}
     rows = [(line, slot([step.get(name, "") for step in by_slot])) for name, line in longest.items()]
     shapes = [shape_of(box, numbers) for numbers in frames or [{}]]
-    return box_table(box, slot(shapes) if any(shapes) else ("", 0), rows)
+    return box_table(box, slot(shapes) if len(set(shapes)) > 1 else cell(shapes[0]), rows)
 
 
 @functools.lru_cache(maxsize=8)
@@ -76,7 +75,7 @@ def _for_page(svg: str) -> str:
         r'<!--.*?-->|<title>.*?</title>|\n| id="\w+"| xml:space="preserve"', "", svg[svg.index("<svg") :]
     )
     svg = re.sub(r'width="(\d+)pt" height="(\d+)pt"', r'width="\1" height="\2"', svg, count=1)
-    svg = re.sub(rf">{_MARK}(\d+)<", r' data-slot="\1"><', svg)
+    svg = re.sub(rf">{MARK}(\d+)<", r' data-slot="\1"><', svg)
     return re.sub(r"<(?:path|polygon|polyline|text)\b[^>]*", lambda match: _restylable(match[0]), svg)
 
 

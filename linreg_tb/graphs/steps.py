@@ -85,7 +85,10 @@ def find_layers(terms: list[Term]) -> dict[Term, str]:
     known: set[tuple[str, ...]] = set()
     for term, scope in scopes.items():
         for op in (arg.tensor.op for arg in term.args if arg.tensor and arg.tensor.op.type == "Variable"):
-            owners = (op.title if "/" in op.title else op.name).split("/")[:-1]
+            # Inside a function, a variable's op is named after its first reader, which says nothing.
+            owners = (op.name if "shared_name" in op.attrs and "/" not in op.title else op.title).split("/")[
+                :-1
+            ]
             depths = [depth for depth, part in enumerate(scope, 1) if part in owners]
             if depths:
                 known.add(scope[: depths[-1]])

@@ -1,6 +1,7 @@
 """What is written in a box, as one of Graphviz's HTML tables."""
 
 import html
+import re
 from collections.abc import Sequence
 
 from linreg_tb.graphs.diagram import Box
@@ -24,6 +25,7 @@ COLOURS = {
     "op-fill": "#fafafa",
 }
 SMALL, TYPE, TITLE = 12, 14, 16  # in points, which are pixels in the page
+MARK = "\ue000"  # starts the name of a slot for changing text. `escaped` takes it out of all other text.
 _GAP = '<td width="7"></td>'
 Cell = tuple[str, float]  # markup, and the room to keep for it in ems
 
@@ -43,7 +45,8 @@ def styled(markup: str, colour: str, size: int = TYPE) -> str:
 
 
 def box_table(box: Box, shape: Cell, numbers: Sequence[tuple[Line, Cell]]) -> str:
-    title = styled(f"<b>{escaped(box.label)}</b>", "ink", TITLE)
+    spare = "&#160;" * (len(re.findall("[₀-₉]", box.label)) // 4)  # a browser may find wider subscripts
+    title = styled(f"<b>{escaped(box.label)}{spare}</b>", "ink", TITLE)
     is_layer = box.kind == "block" or (box.kind == "forward" and bool(box.name or box.parameters))
     rows = [styled(escaped(box.name), "muted", SMALL), title if is_layer else _beside(title, shape, "")]
     if box.outline:
@@ -79,7 +82,9 @@ def _number_row(line: Line, text: Cell) -> str:
 
 
 def _roomy(text: Cell, colour: str, align: str = "left") -> str:
-    return f'<td align="{align}" width="{round((text[1] + 0.3) * TYPE)}">{styled(text[0], colour)}</td>'
+    if not text[0].removeprefix("<i>").startswith(MARK):
+        return f'<td align="{align}">{styled(text[0], colour)}</td>'
+    return f'<td align="left" width="{round((text[1] + 0.3) * TYPE)}">{styled(text[0], colour)}</td>'
 
 
 def _outline(box: Box) -> str:
@@ -100,9 +105,9 @@ def _passed(texts: Sequence[str], label: str, *, skip: bool = False) -> list[str
     if not skip:
         return [f'<td colspan="4"></td>{row}' for row in rows]
     words = escaped(label or "skip").replace(" · ", "<br/>").replace(", stride", ",<br/>stride")
-    size = f'width="14" height="{16 * len(rows) - 1}"'
+    size = f'width="14" height="{16 * len(rows) + 2}"'
     bracket = f'<td border="2" sides="TLB" color="{COLOURS["value"]}" {size}></td>'
-    cells = [styled(words, "value", SMALL), "", _table([bracket, '<td height="7"></td>']), ""]
+    cells = [styled(words, "value", SMALL), "", _table([bracket, '<td height="5"></td>']), ""]
     beside = "".join(f'<td rowspan="{len(rows) + 1}" width="3" align="right">{each}</td>' for each in cells)
     return ['<td colspan="5" height="3"></td>', f'{beside}<td height="6"></td>', *rows]
 

@@ -37,12 +37,12 @@ class Updates:
         self._lines = [line for op in stages.writes for line in self._assignments(op)]
         self._parameters = {reading.loose(Tensor(op)): op for op in stages.parameters}
         terms = below((line.value for line in self._lines), model)
-        leaves = {each: each.tensor.op for each in terms if each.kind == "leaf" and each.tensor}
+        inputs = {each for each in terms if each.tensor and each.tensor.op.type == "Placeholder"}
         data = [
             each
             for each in terms
             if each not in self._parameters and each.kind not in ("number", "text")
-            if each in model or (each in leaves and leaves[each].type == "Placeholder" and each.size != 1)
+            if each in model or (each in inputs and each.size != 1 and not stages.gradients)
         ]
         memory = {line.variable for line in self._lines} - self._parameters.keys()
         own = above((e for e in terms if e in memory or e.kind in ("gradient", "written")), terms)

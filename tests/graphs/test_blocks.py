@@ -97,5 +97,5 @@ def test_every_view_has_the_same_few_boxes_and_every_parameter(build):
     assert len({name[0] for name in names}) == len(boxes) <= 10
     assert not {scope for name in names for scope in name[:-1] if fitted(scope) != scope}, "it would be cut"
     svg = ElementTree.fromstring(draw.render(legible.diagram, "svg"))
-    assert {box.label for box in boxes} <= {each.text for each in svg.iter()}
+    assert {box.label for box in boxes} <= {(each.text or "").strip() for each in svg.iter()}
     assert float(svg.get("width").removesuffix("pt")) < 1_700, "it is broken into rows that fit a slide"

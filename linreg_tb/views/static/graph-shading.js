@@ -6,7 +6,7 @@ import { numberText, typicalSize } from "./graph-boxes.js";
 const LEAST_DECADES = 3; // so that gradients of much the same size look the same
 
 const colour = (share) =>
-  `color-mix(in srgb, var(--graph-heat, #f08a3c) ${Math.round(100 * share)}%, var(--paper, white))`;
+  `color-mix(in srgb, var(--graph-heat, #f9a863) ${Math.round(100 * share)}%, var(--paper, white))`;
 
 /** With no gradients, the boxes get their own colours back. */
 export function shade(svg, parts, boxes, gradients, legend) {

@@ -84,7 +84,8 @@ function table(numbers, columns, [rowStride, columnStride], isHeatMap) {
     return element("tr", {}, ...(isHeatMap ? [] : [heading(row * rowStride)]), ...cells);
   });
   if (isHeatMap) {
-    const key = element("caption", {}, `orange −${numberText(largest)}, blue +${numberText(largest)}`);
+    const below = numbers.some((each) => each < 0) ? `orange ${numberText(-largest)}, ` : "";
+    const key = element("caption", {}, `${below}blank 0, blue ${numberText(largest)}`);
     return element("table", { className: "heat" }, key, ...rows);
   }
   const across = Array.from({ length: columns }, (_, column) => heading(column * columnStride));

@@ -116,6 +116,7 @@ class Graph {
         wire.after(reach);
       }
       this.camera.watch(this.svg, size(markup));
+      squeeze(this.parts.values());
     }
     this.camera.refit();
     this.mark();
@@ -135,7 +136,8 @@ class Graph {
     for (const wire of this.svg.querySelectorAll(".wire")) {
       wire.classList.toggle("chosen", this.beside === this.tensor && boxOf(wire) === this.tensor.box);
     }
-    if (isWalking) this.camera.reveal(this.parts.get(this.walk.stop.box));
+    const inHand = isWalking ? this.parts.get(this.walk.stop.box) : this.svg.querySelector(".chosen");
+    if (inHand) this.camera.reveal(inHand);
   }
 
   choose(target) {
@@ -157,13 +159,13 @@ class Graph {
     this.side.hidden = !view;
     this.side.replaceChildren(...(view ? [view.element] : []));
     this.walking.ariaPressed = String(view === this.walk);
+    this.camera.isMoved &&= Boolean(view);
     if (redraw) this.draw();
   }
 
   toggleWalk() {
     this.showBeside(this.beside === this.walk ? null : this.walk);
     if (this.beside) this.walk.slider.focus();
-    else this.camera.fit();
   }
 
   walked() {
@@ -175,6 +177,17 @@ class Graph {
     this.shading.ariaPressed = String(this.shading.ariaPressed !== "true");
     this.step(this.state);
   }
+}
+
+/** The reader's fonts may be wider than those that the picture was laid out with. */
+function squeeze(parts) {
+  const overflows = [...parts].flatMap((part) => {
+    const { x, width } = part.firstElementChild.getBBox();
+    const texts = [...part.querySelectorAll("text:not([data-slot])")];
+    const rooms = texts.map((text) => ({ text, room: x + width - 3 - text.getBBox().x }));
+    return rooms.filter(({ text, room }) => text.getComputedTextLength() > room);
+  });
+  for (const { text, room } of overflows) text.setAttribute("textLength", room);
 }
 
 /** Away from the page's styles the graph has its light colours, so it gets a white ground. */
