@@ -80,6 +80,7 @@ def functions(note, dropped):
         "reshape": np.reshape,
         "broadcast": np.broadcast_to,
         "flatten": lambda x: x.reshape(len(x), -1),
+        "onehot": lambda y, count: np.eye(int(count))[y.astype(int)],
         "einsum": np.einsum,
         "stop_gradient": lambda x: x,
         "σ": lambda x: 1 / (1 + np.exp(-x)),

@@ -96,7 +96,7 @@ class _Backward:
             return self.through(chances, _times(slope, gradient))
         if chances.kind == "softmax" and chances.tensor is None and gradient.size == 1:
             if term.note == idioms.SPARSE:
-                target = Term("onehot", (target,), chances.shape)
+                target = Term("onehot", (target, number((chances.shape or (0,))[-1])), chances.shape)
             return self.through(chances.args[0], _times(apply("−", chances, target), gradient))
         raise _NoShortRule
 

@@ -54,7 +54,7 @@ def display_graph(groups: list[Group], diagram: Diagram) -> bytes:
         return stand_ins[reader, tensor.op] + port
 
     for op, name in names.items():
-        inputs = [source(each, home[op]) for each in op.inputs]
+        inputs = [source(each, home[op]) for each in op.inputs if each.op in home]
         _describe(graph.node.add(name=name, op=op.type, input=inputs), op)
     for wire in diagram.wires:  # the backward pass starts from a constant 1, and not from the loss itself
         maker, reader = groups[wire.source], groups[wire.target]

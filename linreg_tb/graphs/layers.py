@@ -7,7 +7,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.graphs import idioms
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.sizes import Sizes
-from linreg_tb.graphs.terms import Term, apply, is_list, long_axes, transposed
+from linreg_tb.graphs.terms import Term, apply, is_list, long_axes, number, transposed
 from linreg_tb.graphs.text import constant_text
 
 _POOLS = {"AvgPool": "avgpool", "MaxPool": "maxpool"}
@@ -62,10 +62,14 @@ def read(reader: Reader, tensor: Tensor) -> Term | None:
             return transposed(*operands(1)) if order == [*range(last - 1), last, last - 1] else None
         case "ConcatV2" if (axis := setting(-1)) is not None:
             return Term("concat", operands(-1), shape, (axis,))
+        case "Pack" if shape is not None and len(op.inputs) == 1:
+            return reader.loose(op.inputs[0])
+        case "OneHot" if (setting(2), setting(3), option(op, "axis")) == (1, 0, -1) and setting(1):
+            return Term("onehot", (*operands(1), number(setting(1))), shape)
         case "Pack" if shape is not None:
             parts = tuple(map(reader.loose, op.inputs)) if len(long_axes(shape[1:])) == 0 else ()
             if parts and len(shape) == 1:
-                return parts[0] if len(parts) == 1 else Term("stack", parts, shape)
+                return Term("stack", parts, shape)
             return Term("stack", operands(), shape, (option(op, "axis"),))
         case "Unpack" if (axis := option(op, "axis")) >= 0:
             return Term(

@@ -21,6 +21,7 @@ _ELEMENTWISE = {
 }
 _REDUCTIONS = {"Mean": "mean", "Sum": "sum", "Max": "greatest", "Min": "least", "Prod": "product"}
 _MATRIX_PRODUCTS = {"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}
+_PICKING = {"Pack", "Prod", "StridedSlice"}  # of a constant shape, these give a number
 _UNCHANGED = {"CheckNumerics", "EnsureShape", "PlaceholderWithDefault", "PreventGradient", "Snapshot"}
 
 
@@ -76,7 +77,7 @@ class Reading:
         ):
             return number(count) if self.sizes.is_fixed(count) else Term("text", setting=text)
         is_fixed = op not in self.sizes.live and op not in self.sizes.measured
-        is_setting = is_fixed and not tensor.is_float and (op.type == "StridedSlice" or op.dtypes[0].is_bool)
+        is_setting = is_fixed and not tensor.is_float and (op.type in _PICKING or op.dtypes[0].is_bool)
         if not is_setting and (
             term := self._view(tensor) or self._arithmetic(op) or layers.read(self, tensor)
         ):

@@ -9,7 +9,7 @@ from linreg_tb.graphs.notation import width
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.terms import NORMS, VIEWS, Term, below, inside
 
-LINE = 40  # characters on the right of the equals sign
+LINE = 44  # characters on the right of the equals sign
 WEIGHTED = {"@", "conv", "einsum", "lookup"}
 _LAYERS = {"attention", "avgpool", "dropout", "maxpool", *WEIGHTED, *NORMS}  # each starts a new step
 _GIVEN = {"gradient", "leaf", "written"}

@@ -64,7 +64,7 @@ def graph_file(run: Path, format: str, step: int | None, raw: bool) -> bytes:
     from linreg_tb.graphs import draw  # these two are slow to import, and predictions need neither
     from linreg_tb.runs.reader import read_graph, read_snapshot
 
-    _check_format(format)
+    check_graph_format(format)
     if step is not None and (raw or format == "pbtxt"):
         raise InputError(
             "--step puts numbers on the legible picture, so it goes with neither --raw nor .pbtxt."
@@ -91,24 +91,7 @@ def graph_file(run: Path, format: str, step: int | None, raw: bool) -> bytes:
     )
 
 
-def keras_graph_file(path: Path, format: str, step: int | None, raw: bool) -> bytes:
-    """The forward pass of a saved model."""
-    _check_format(format)
-    if step is not None:
-        raise InputError("--step needs a run: a .keras file holds no steps of training.")
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    from linreg_tb.graphs import draw
-    from linreg_tb.graphs.capture import capture_file
-    from linreg_tb.graphs.simplify import simplify
-
-    legible = simplify(capture_file(path))
-    if format == "pbtxt":
-        return draw.pbtxt(legible.raw if raw else legible.display).encode()
-    return draw.render_raw(legible.raw, format) if raw else draw.render(legible.diagram, format)
-
-
-def _check_format(format: str) -> None:
+def check_graph_format(format: str) -> None:
     if format not in GRAPH_FORMATS:
         raise InputError(
             f"A graph's file must end in .{', .'.join(GRAPH_FORMATS[:-1])} or .{GRAPH_FORMATS[-1]}."

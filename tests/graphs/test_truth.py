@@ -49,7 +49,7 @@ def check_labels(legible, feeds):
     for source, box in enumerate(diagram.boxes):
         rules = [(each.back, diagram.boxes[each.target]) for each in diagram.wires if each.source == source]
         rules = [(text, reader) for text, reader in rules if text]
-        written_out = all(" · " not in text and "onehot" not in text for text, _ in rules)
+        written_out = all(" · " not in text for text, _ in rules)
         if (
             rules
             and written_out
