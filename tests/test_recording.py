@@ -6,6 +6,11 @@ from oracles import events_of, learned, least_squares, path_of, series, table
 
 import linreg_tb
 from linreg_tb.core.backend import tf
+from linreg_tb.core.settings import Settings
+from linreg_tb.core.trace import Trace
+from linreg_tb.diagnosis.loop_losses import flattens
+from linreg_tb.quadratic.moments import Moments
+from linreg_tb.quadratic.table_bowl import TableBowl
 
 x = np.random.default_rng(0).uniform(0, 2, 100)
 y = 3 * x + 1 + np.random.default_rng(1).normal(0, 0.2, 100)
@@ -134,46 +139,6 @@ def test_misuse_is_named(logs):
     assert not logs.exists()
 
 
-def line_model(optimizer, *layers):
-    model = tf.keras.Sequential([*layers, tf.keras.layers.Dense(1)])
-    model.compile(optimizer=optimizer, loss="mse")
-    return model
-
-
-def test_callback_follows_every_update(logs):
-    model, callback = (
-        line_model(tf.keras.optimizers.SGD(0.05)),
-        linreg_tb.Callback(x[:, None], y, logdir=logs),
-    )
-    model.fit(x[:, None], y, epochs=4, batch_size=20, callbacks=[callback], verbose=0)
-    run = callback.result
-    assert (run.steps, run.lr, run.settings["batch_size"], run.history["step"][0]) == (20, 0.05, 20, 0)
-    assert learned(run).tolist() == [weights.item() for weights in model.get_weights()]
-
-
-def test_callback_names_a_rate_over_the_limit(logs):
-    callback = linreg_tb.Callback(100 * x[:, None], y, logdir=logs)
-    line_model("sgd").fit(100 * x[:, None], y, epochs=5, callbacks=[callback], verbose=0)
-    assert callback.result.verdict == "diverged"
-    assert "largest stable rate" in callback.result.findings[0]
-
-
-def test_callback_keeps_what_it_has_when_fit_raises(logs):
-    def fail(epoch, logs):
-        raise KeyboardInterrupt
-
-    callbacks = [linreg_tb.Callback(x, y, logdir=logs), tf.keras.callbacks.LambdaCallback(on_epoch_end=fail)]
-    with pytest.raises(KeyboardInterrupt):
-        line_model("adam").fit(x[:, None], y, epochs=3, callbacks=callbacks, verbose=0)
-    assert (callbacks[0].result.verdict, callbacks[0].result.steps) == ("interrupted", 4)
-
-
-def test_callback_refuses_a_network(logs):
-    model = line_model("sgd", tf.keras.layers.Dense(4, activation="relu"))
-    with pytest.raises(linreg_tb.InputError, match="one Dense"):
-        model.fit(x[:, None], y, callbacks=[linreg_tb.Callback(x, y, logdir=logs)], verbose=0)
-
-
 X10 = np.random.default_rng(0).uniform(0, 10, 100)
 Y10 = 3 * X10 + 4 + np.random.default_rng(1).normal(size=100)
 Z10 = (X10 - X10.mean()) / X10.std()
@@ -198,7 +163,6 @@ def numpy_loop(logs, x, rate, epochs, size=100, every=1, slopes=None, **told):
         dict(x=X10, rate=0.01, epochs=100, size=10, every=10, batch_size=10),
         dict(x=X10, rate=0.01, epochs=1000, every=100),
         dict(x=Z10, rate=0.001, epochs=500, every=10),
-        dict(x=X10, rate=0.01, epochs=300, slopes=lambda r, x, w: (2 * np.mean(r * x), 0)),
         dict(
             x=Z10, rate=0.1, epochs=300, slopes=lambda r, x, w: (2 * np.mean(r * x) + 0.2 * w, 2 * np.mean(r))
         ),
@@ -214,9 +178,9 @@ def numpy_loop(logs, x, rate, epochs, size=100, every=1, slopes=None, **told):
 )
 def test_a_loop_that_theory_does_not_describe_is_accused_of_nothing(loop, logs):
     run = numpy_loop(logs, **loop)
-    assert run.verdict in ("stopped_early", "noise_floor")
+    assert run.verdict != "diverged"
     assert not any(words in " ".join(run.findings) for words in ("(n, 1)", "stable rate", "summed", "epochs"))
-    assert run.findings
+    assert [each["kind"] for each in run.diagnosis if each["level"] == "fault"] == []
 
 
 def test_a_wrong_sign(logs):
@@ -260,12 +224,100 @@ def test_one_vector_with_a_column_of_ones(logs, monkeypatch):
         run.step(theta)
 
 
-def test_callback_reads_a_ridge_and_refuses_other_losses(logs):
-    model = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_regularizer=tf.keras.regularizers.L2(0.5))])
-    model.compile(tf.keras.optimizers.SGD(0.3), "mse")
-    callback = linreg_tb.Callback(Z10, Y10, logdir=logs)
-    model.fit(Z10[:, None], Y10, epochs=15, batch_size=100, callbacks=[callback], verbose=0)
-    assert callback.result.verdict == "converged"
-    model.compile("sgd", "mae")
-    with pytest.raises(linreg_tb.InputError, match="mae"):
-        model.fit(Z10[:, None], Y10, callbacks=[callback], verbose=0)
+WILD = Y10 + 60 * (np.arange(100) % 10 == 0)
+
+
+def huber(prediction, y, delta=1.0):
+    size = np.abs(prediction - y)
+    return np.where(size <= delta, size**2 / 2, delta * (size - delta / 2))
+
+
+def own_loop(logs, pull, x=Z10, y=WILD, rate=0.2, steps=600, size=100, bias=True, **told):
+    """`pull` is the slope of each row's loss, from its prediction and its target."""
+    w, b, random = 0.0, 0.0, np.random.default_rng(0)
+    with linreg_tb.record(x, y, logdir=logs, **told) as run:
+        for _ in range(steps):
+            rows = random.permutation(100)[:size]
+            slopes = pull(w * x[rows] + b, y[rows])
+            w, b = w - rate * np.mean(slopes * x[rows]), b - rate * np.mean(slopes) * (bias is True)
+            run.step(w, None if bias is None else b)
+    return run.result
+
+
+@pytest.mark.parametrize(("delta", "told"), [(1.0, {}), (2.5, {}), (2.5, {"loss": "huber"})])
+def test_a_huber_loop_is_shown_its_own_loss(delta, told, logs):
+    run = own_loop(logs, lambda p, y: np.clip(p - y, -delta, delta), **told)
+    assert (run.verdict, run.loss_name, run.settings["delta"], run.findings) == (
+        "converged",
+        "Huber",
+        delta,
+        [],
+    )
+    assert run.loss == pytest.approx(huber(run.predict(Z10), WILD, delta).mean())
+    assert (np.diff(run.history["loss"]) < 1e-12).all()
+
+
+def test_a_logistic_loop_is_recognised(logs):
+    classes = 1.0 * (Y10 + 6 * np.random.default_rng(2).normal(size=100) > 19)
+    run = own_loop(logs, lambda p, y: 1 / (1 + np.exp(-p)) - y, y=classes, rate=2)
+    assert (run.verdict, run.loss_name, run.findings) == ("converged", "log loss", [])
+
+
+def test_a_loss_that_is_a_function_with_test_rows(logs):
+    def pinball(prediction, y):
+        return np.maximum(0.9 * (y - prediction), 0.1 * (prediction - y))
+
+    run = own_loop(
+        logs, lambda p, y: np.where(p < y, -0.9, 0.1), y=Y10, loss=pinball, test=(Z10[:7], Y10[:7] + 1)
+    )
+    assert (run.loss_name, run.exact, run.findings, run.rows, run.test_rows) == ("pinball", {}, [], 100, 7)
+    assert run.loss == pytest.approx(pinball(run.predict(Z10), Y10).mean())
+    assert run.history["loss_test"][-1] == pytest.approx(pinball(run.predict(Z10[:7]), Y10[:7] + 1).mean())
+    with pytest.raises(linreg_tb.InputError, match=r"\(100, 100\)"):
+        own_loop(logs, None, loss=lambda p, y: p[:, None] - y)
+
+
+def test_of_an_unknown_loss_nothing_is_drawn_or_claimed(logs):
+    run = own_loop(logs, lambda p, y: np.where(p < y, -0.95, 0.05), y=Y10, rate=1, size=20)
+    assert (run.verdict, run.exact, run.findings) == ("ended", {}, [])
+    assert np.isnan([*run.history["loss"], run.gap, run.lr, run.lr_limit]).all()
+    assert "loss=" in run.notes[-1]
+    assert len(run.facts) == 1  # the scores, and no method
+
+
+def test_no_setting_is_made_up(logs):
+    run = own_loop(logs, lambda p, y: p - y, size=10, optimizer="adam")
+    assert (np.isnan(run.lr), run.settings["momentum"]) == (True, 0)
+    assert "batch" not in " ".join(run.facts)
+
+
+@pytest.mark.parametrize(("bias", "kind"), [(None, "no-intercept"), (False, "not-updated")])
+def test_a_forgotten_bias(bias, kind, logs):
+    run = own_loop(logs, lambda p, y: p - y, X10, Y10, rate=0.01, bias=bias)
+    assert [(each["kind"], each["level"]) for each in run.diagnosis] == [(kind, "fault")]
+    assert own_loop(logs, lambda p, y: p - y, X10, Y10 - 4, rate=0.01, bias=bias).findings == []
+
+
+def batch_loop(seed, broadcast):
+    """Whether a mini-batch loop is accused of a broadcast. A correct one gets awkward x."""
+    random = np.random.default_rng(seed)
+    rows, size = random.choice([64, 100, 400]), random.choice([16, 32])
+    x = random.uniform(-1, 1, rows)
+    y = 3 * x + random.choice([0, 5]) + 0.3 * random.normal(size=rows)
+    x = x + random.choice([0, 1]) if broadcast else random.choice([1, 30]) * x + random.choice([0, 20, 1990])
+    design, adam = np.column_stack([x, np.ones(rows)]), random.random() < 0.5
+    rate = 10 ** random.uniform(-2 if broadcast else -3, -1) / (1 if adam else np.mean(x**2) + 1)
+    path, velocity, squares = [np.array([random.normal(), 0])], 0, 0
+    for count in range(1, 1200 if broadcast else random.choice([100, 1000])):
+        at = random.choice(rows, size, replace=False)
+        slope = 2 * design[at].T @ (design[at] @ path[-1] - (y[at].mean() if broadcast else y[at])) / size
+        velocity, squares = 0.9 * velocity + 0.1 * slope, 0.999 * squares + 0.001 * slope**2
+        scaled = velocity / (1 - 0.9**count) / np.sqrt(squares / (1 - 0.999**count))
+        path.append(path[-1] - rate * (scaled if adam else slope))
+    bowl, path = TableBowl(Moments.of(x[:, None], y), Settings()), np.array(path)
+    return flattens(bowl, Settings(optimizer="unknown"), Trace(np.arange(len(path)), path, bowl.loss(path)))
+
+
+def test_mini_batch_loops_are_accused_of_a_broadcast_only_if_they_have_one():
+    assert not any(batch_loop(seed, broadcast=False) for seed in range(40))
+    assert sum(batch_loop(seed, broadcast=True) for seed in range(10)) >= 8

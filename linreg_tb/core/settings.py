@@ -128,7 +128,7 @@ class Settings:
 
     @property
     def loss_name(self) -> str:
-        return LOSS_NAMES[self.loss] + (" + penalty" if self.penalised else "")
+        return LOSS_NAMES.get(self.loss, "") + (" + penalty" if self.penalised else "")
 
     @property
     def adaptive(self) -> bool:

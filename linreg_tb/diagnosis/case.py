@@ -21,7 +21,6 @@ from linreg_tb.graphs.replay import ReplayError
 
 GOOD = 0.04  # a miss this small needs no explanation
 NO_PATTERN = 0.85  # a yardstick that misses this much has found nothing to learn
-BLOWN_UP = 100  # times the first loss
 
 
 @dataclass(frozen=True)

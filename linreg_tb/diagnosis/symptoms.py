@@ -1,4 +1,4 @@
-"""What can be said exactly of any descent of a bowl, whoever's loop it is."""
+"""What can be said of any descent, whoever's loop it is."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,8 @@ from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import number
 from linreg_tb.diagnosis.remedies import roughly
 from linreg_tb.quadratic.outlook import Outlook, coefficients, gap
+
+BLOWN_UP = 100  # times the first loss
 
 
 @np.errstate(all="ignore")
@@ -25,6 +27,26 @@ def standing(outlook: Outlook, trace: Trace, known: str | None = None) -> Diagno
     if limit and verdict == "diverged":
         limit = min(limit, outlook.rate)  # a long run may meet worse batches than were followed
     return Diagnosis(verdict, limit, distance, left)
+
+
+def verdict_by_loss(trace: Trace) -> str:
+    """Where no optimum is known."""
+    loss, share = trace.loss, trace.steps / max(trace.steps[-1], 1)
+    late, earlier = loss[share >= 0.8], loss[(share >= 0.5) & (share < 0.8)]
+    if not np.isfinite(loss[-1]):
+        return "diverged"
+    sunk = loss[-1] < -1e4 * max(abs(loss[0]), 1)  # a loss with no floor
+    if sunk or (loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max()):
+        return "diverged"
+    if min(len(late), len(earlier)) < 2:
+        return "stopped_early"
+    fallen = loss[0] - loss.min()
+    if late.max() - loss.min() > max(0.5 * fallen, 0.5 * abs(loss.min())):
+        return "erratic"
+    gain = np.median(earlier) - np.median(late)
+    return (
+        "stopped_early" if gain > min(0.02 * fallen, max(0.03 * abs(loss[-1]), 1e-4 * fallen)) else "settled"
+    )
 
 
 def symptom_of(

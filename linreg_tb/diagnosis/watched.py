@@ -9,13 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from linreg_tb.core.finding import Diagnosis, Finding
-from linreg_tb.core.trace import Trace
-from linreg_tb.diagnosis.case import BLOWN_UP, NO_PATTERN, Case
+from linreg_tb.diagnosis.case import NO_PATTERN, Case
 from linreg_tb.diagnosis.checks import model, numbers, outputs, tuning, units, updates
 from linreg_tb.diagnosis.crashes import crash_findings
 from linreg_tb.diagnosis.evidence import Evidence
 from linreg_tb.diagnosis.remedies import WORTH_WAITING, roughly
-from linreg_tb.diagnosis.symptoms import standing, symptom_of
+from linreg_tb.diagnosis.symptoms import standing, symptom_of, verdict_by_loss
 from linreg_tb.diagnosis.trials import Trials
 from linreg_tb.diagnosis.watched_bowl import watched_outlook
 from linreg_tb.graphs.replay import ReplayError
@@ -42,7 +41,7 @@ def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
     exact = (
         _safely(partial(_exactly, evidence, bowl, known)) if bowl and not evidence.loss_is_assumed else None
     )
-    outlook, diagnosis = exact or (None, Diagnosis(known or _verdict(trace)))
+    outlook, diagnosis = exact or (None, Diagnosis(known or verdict_by_loss(trace)))
     if isinstance(evidence.error, KeyboardInterrupt) and not lost:
         return diagnosis
 
@@ -113,24 +112,6 @@ def _exactly(evidence: Evidence, bowl: Bowl, known: str | None) -> tuple[Outlook
     if diagnosis.verdict in ("stopped_early", "noise_floor") and (as_near_as_float32_gets or still):
         diagnosis = replace(diagnosis, verdict="settled", steps_left=None)
     return outlook, diagnosis
-
-
-def _verdict(trace: Trace) -> str:
-    """From the loss alone."""
-    loss, share = trace.loss, trace.steps / max(trace.steps[-1], 1)
-    late, earlier = loss[share >= 0.8], loss[(share >= 0.5) & (share < 0.8)]
-    sunk = loss[-1] < -1e4 * max(abs(loss[0]), 1)  # a loss with no floor
-    if sunk or (loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max()):
-        return "diverged"
-    if min(len(late), len(earlier)) < 2:
-        return "stopped_early"
-    fallen = loss[0] - loss.min()
-    if late.max() - loss.min() > max(0.5 * fallen, 0.5 * abs(loss.min())):
-        return "erratic"
-    gain = np.median(earlier) - np.median(late)
-    return (
-        "stopped_early" if gain > min(0.02 * fallen, max(0.03 * abs(loss[-1]), 1e-4 * fallen)) else "settled"
-    )
 
 
 def _symptom(case: Case, outlook: Outlook, diagnosis: Diagnosis) -> Finding | None:

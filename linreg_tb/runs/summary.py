@@ -160,8 +160,11 @@ class Summary:
         if (optimizer := settings["optimizer"]) != "unknown":
             with_beta = optimizer in ("momentum", "nesterov")
             parts.append(f"{optimizer} {settings['momentum']:.12g}" if with_beta else optimizer)
-            parts.append(f"batches of {settings['batch_size']:,}" if settings["batch_size"] else "full batch")
-        if self.variant != "watched":
+            if settings["batch_size"]:
+                parts.append(f"batches of {settings['batch_size']:,}")
+            elif self.variant != "own-loop" or math.isfinite(self.lr_limit):  # whose path has shown it
+                parts.append("full batch")
+        if self.variant not in ("watched", "own-loop"):
             parts.append(f"scale {settings['scale']}")
         if math.isfinite(self.condition_number):
             parts.append(f"condition number {number(self.condition_number)}")

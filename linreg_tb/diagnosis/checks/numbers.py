@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from linreg_tb.core.finding import Finding
 from linreg_tb.core.wording import number
 from linreg_tb.diagnosis.anatomy import line_of
-from linreg_tb.diagnosis.case import BLOWN_UP, Case
+from linreg_tb.diagnosis.case import Case
+from linreg_tb.diagnosis.symptoms import BLOWN_UP
 from linreg_tb.graphs.ops import Op, Tensor, ancestors
 from linreg_tb.graphs.replay import Feeds
 

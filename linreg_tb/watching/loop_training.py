@@ -1,0 +1,145 @@
+"""What `record` knows of a loop: a line, its rows, and a loss that was named, given or recognised."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linreg_tb.core.dataset import Array, Dataset
+from linreg_tb.core.errors import InputError
+from linreg_tb.core.landscape import Landscape
+from linreg_tb.core.model import layout_of
+from linreg_tb.core.settings import Settings
+from linreg_tb.core.trace import Trace
+from linreg_tb.core.training import Rows
+from linreg_tb.diagnosis.loop_losses import huber_delta, recognised
+from linreg_tb.models.problems import Parts, problem_of
+from linreg_tb.quadratic.scaling import Scaling
+from linreg_tb.quadratic.table_training import Part, TableTraining
+
+LossFunction = Callable[[Array, Array], Any]  # (predictions, y) → a number, or one for each row
+_SAY = 'Give record a loss=, such as "huber" or a function of (prediction, y).'
+ASSUMED = f"The loop's own loss is not known, so the curve is the line's MSE. {_SAY}"
+UNKNOWN = f"The loop does not descend squared error, and no loss is drawn, since its own is not known. {_SAY}"
+NO_DELTA = "No loss is drawn, since the path does not show Huber's δ. Give record a delta=."
+
+
+def training_of(
+    data: Dataset,
+    parts: Parts,
+    told: dict[str, Any],
+    function: LossFunction | None,
+    path: Array,
+    intercept: bool,
+) -> tuple[TableTraining, bool]:
+    """And whether its loss is sure to be the loop's. Nothing that was not told or seen gets a value."""
+    train, test = parts
+    unknown: dict[str, Any] = {
+        "lr": math.nan,
+        "optimizer": "unknown",
+        "start": "unknown",
+        "intercept": intercept,
+    }
+    settings = Settings(**unknown | told, variant="own-loop", epochs=1)
+    if (settings.batch_size or 0) >= len(train.y):
+        settings = replace(settings, batch_size=None)
+    sure, notes = True, []
+    if "loss" not in told and not function:
+        guess = recognised(path, train, settings)
+        settings, sure = (
+            replace(settings, **guess.options if guess else {"loss": "unknown"}),
+            bool(guess and guess.sure),
+        )
+        notes = [] if sure else [ASSUMED if guess else UNKNOWN]
+    elif settings.loss == "huber" and not settings.delta:
+        delta = huber_delta(path, train)
+        settings, notes = (
+            (replace(settings, delta=delta), []) if delta else (replace(settings, loss="unknown"), [NO_DELTA])
+        )
+    data = replace(data, notes=(*data.notes, *notes))
+    if function or settings.loss == "unknown":
+        return OwnLoss(data, train, test, replace(settings, loss="unknown"), function, given=told), sure
+    known = {name: getattr(settings, name) for name in ("loss", "l2", "intercept", "scale", "epochs")}
+    problem = problem_of(
+        data, known | {"lr": 1.0} | ({"delta": settings.delta} if settings.delta else {}), parts
+    )
+    return replace(problem, settings=settings, given=told), sure
+
+
+class FunctionLandscape(Landscape):
+    """With no function, the loss is NaN everywhere."""
+
+    def __init__(self, function: LossFunction | None, rows: Rows) -> None:
+        self._function, self._rows = function, rows
+        self.layout, self.rows = layout_of(rows.X.shape[1]), len(rows.y)
+        self.cost = 2e5 + 20 * rows.X.size if function else math.inf
+
+    def loss(self, theta: Array) -> Array:
+        losses = [self._at(line) for line in theta.reshape(-1, theta.shape[-1])]
+        return np.reshape(losses, theta.shape[:-1])
+
+    def gradient(self, theta: Array) -> Array:
+        return _slopes(self.loss, theta, 1e-6)
+
+    def curvature(self, theta: Array) -> Array:
+        return _slopes(self.gradient, theta, 1e-3)
+
+    def predict(self, theta: Array, X: Array) -> Array:
+        return np.asarray(X @ theta[:-1] + theta[-1])
+
+    def _at(self, line: Array) -> float:
+        if not self._function or not np.isfinite(line).all():
+            return math.nan
+        losses = np.asarray(self._function(self.predict(line, self._rows.X), self._rows.y.copy()), np.float64)
+        if losses.size not in (1, self.rows):
+            raise InputError(
+                f"loss(prediction, y) must give one number, or one for each row. Its shape is {losses.shape}."
+            )
+        return float(losses.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class OwnLoss(TableTraining):
+    """A line under a loss that has no known optimum."""
+
+    function: LossFunction | None
+
+    @cached_property
+    def landscape(self) -> Landscape:
+        return FunctionLandscape(self.function, self.train)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        features = self.train.X.shape[1]
+        return Scaling(np.zeros(features), np.eye(features))
+
+    def error(self, path: Array, rows: Part) -> Array:
+        return FunctionLandscape(self.function, rows).loss(path)
+
+    def curves(self, trace: Trace) -> dict[str, Array]:
+        return {"loss_test": self.error(trace.parameters, self.test)} if self.test and self.function else {}
+
+    def distributions(self, theta: Array) -> dict[str, Array]:
+        return {name: each for name, each in super().distributions(theta).items() if name != "gradients"}
+
+    def arrived(self, path: Array) -> NDArray[np.bool_]:
+        return np.zeros(len(path), bool)
+
+    def exact(self, theta: Array, verdict: str) -> dict[str, Any]:
+        return {}
+
+    def results(self, theta: Array, verdict: str) -> dict[str, Any]:
+        name = getattr(self.function, "__name__", "")
+        return super().results(theta, verdict) | {"loss_name": name if name.isidentifier() else ""}
+
+
+def _slopes(function: Callable[[Array], Array], theta: Array, width: float) -> Array:
+    """By central differences."""
+    widths = width * np.maximum(np.abs(theta), 1)
+    shifts = (widths * axis for axis in np.eye(theta.shape[-1]))
+    rises = [function(theta + shift) - function(theta - shift) for shift in shifts]
+    return np.asarray(np.stack(rises, axis=-1) / (2 * widths))
