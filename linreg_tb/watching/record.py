@@ -95,14 +95,15 @@ class Loop:
             self.files.enter_context(self._recorder.open(self._logdir, self._stem))
             if self._measures and sure:
                 self._recorder.graph(_graph_of(problem))
-            self._extend(self._recorder, path[1:])
+            if len(path) > 1:
+                self._extend(self._recorder, path[1:])
 
     def _extend(self, recorder: Recorder, path: Array) -> None:
         kept = recorder.kept
         if not self._measures:  # a loss that is not the kit's own says nothing of a blow-up
             for theta in path:
                 kept.add(kept.count + 1, theta)
-        elif kept.going and len(path):
+        elif kept.going:
             kept.extend(path)
         if kept.going and recorder.due:
             recorder.write_live()

@@ -20,6 +20,8 @@ from linreg_tb.graphs.roles import dropouts
 def no_intercept(case: Case) -> Finding | None:
     if not case.comparable or not case.roles or case.parts.score.op not in case.parts.forward:
         return None
+    if not np.ptp(case.labels):
+        return None  # a bias alone would fit a constant target, so it was left out on purpose
     graph, score = case.graph, case.parts.score
     rows = case.sample(graph)
     origin = rows | {op: np.zeros_like(rows[op]) for op in case.roles.features}
