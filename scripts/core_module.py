@@ -1,19 +1,45 @@
 # %% [markdown]
-# # The Core API
-# A `tf.Module` and a gradient tape learn y = 1.5 + 2·x1 + 5·x2, in batches of 32.
-# The code that trains is in `linreg_tb/train/core_module.py`.
+# # A plane with TensorFlow's Core API
+# A `tf.Module` holds the parameters, a tape works out the gradients, and the update is written out.
 
-# %% Train, and write the run to logs/
+# %% Data: y = 2·x₁ − 3·x₂ + 4, with noise
+import tensorflow as tf
+
 import linreg_tb
 
-run = linreg_tb.run("module")
-print(run)
+tf.random.set_seed(22)
+X = tf.random.normal((150, 2))
+y = X @ [[2.0], [-3.0]] + 4 + tf.random.normal((150, 1), stddev=0.5)
+batches = tf.data.Dataset.from_tensor_slices((X[:125], y[:125])).shuffle(125).batch(25)
 
-# %% Train against test, and why b lags behind
-print(*run.facts, *run.findings, sep="\n")
 
-# %% Open TensorBoard
-board = linreg_tb.board(runs=[run])
+# %% Model and loss
+class Plane(tf.Module):
+    def __init__(self):
+        self.w = tf.Variable(tf.random.uniform((2, 1)))
+        self.b = tf.Variable(0.0)
 
-# %% Serve until Ctrl-C. In a notebook, skip this cell, and call board.stop() when you are done.
-board.wait()
+    def __call__(self, X):
+        return X @ self.w + self.b
+
+
+def mse(prediction, y):
+    return tf.reduce_mean(tf.square(prediction - y))
+
+
+# %% Train, and test after each epoch on the 25 rows that were held out
+model, rate = Plane(), 0.02
+with linreg_tb.watch() as watcher:
+    for _ in range(40):
+        for X_batch, y_batch in batches:
+            with tf.GradientTape() as tape:
+                loss = mse(model(X_batch), y_batch)
+            dw, db = tape.gradient(loss, [model.w, model.b])
+            model.w.assign_sub(rate * dw)
+            model.b.assign_sub(rate * db)
+        test_loss = mse(model(X[125:]), y[125:])
+
+print("w", model.w.numpy().ravel(), "b", model.b.numpy(), "test loss", test_loss.numpy())
+
+# %% TensorBoard, until Ctrl-C
+linreg_tb.board(runs=watcher.runs).wait()

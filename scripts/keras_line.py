@@ -1,20 +1,26 @@
 # %% [markdown]
 # # A line with one neuron
-# Keras learns y = 2x − 1 from six points.
-# The code that trains is in `linreg_tb/train/keras_dense.py`.
+# Keras learns y = 2x − 1 from six points. Change any line, and the graph and the descent follow.
 
-# %% Train, and write the run to logs/
+# %% Data
+import keras
+import numpy as np
+
 import linreg_tb
 
-run = linreg_tb.run("keras")
-print(run)
+keras.utils.set_random_seed(0)
+x = np.array([[-1.0], [0.0], [1.0], [2.0], [3.0], [4.0]])
+y = 2 * x - 1
 
-# %% The model, and its prediction at x = 10. The line itself gives 19.
-print(run.model_summary)
-print(run.predict(10))
+# %% Model, loss and update
+model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+model.compile(optimizer=keras.optimizers.SGD(0.01), loss="mse")
 
-# %% Open TensorBoard
-board = linreg_tb.board(runs=[run])
+# %% Train
+with linreg_tb.watch() as watcher:
+    model.fit(x, y, epochs=200, verbose=0)
 
-# %% Serve until Ctrl-C. In a notebook, skip this cell, and call board.stop() when you are done.
-board.wait()
+print("At x = 10 the line is 19, and the model says", model.predict(np.array([[10.0]]), verbose=0).item())
+
+# %% TensorBoard, until Ctrl-C
+linreg_tb.board(runs=watcher.runs).wait()

@@ -1,20 +1,34 @@
 # %% [markdown]
-# # Graphs and sessions
-# A TensorFlow 1 graph learns y = 1.3x − 0.7 from 1,000 noisy rows, with a summed loss.
-# The code that trains is in `linreg_tb/train/v1_batch.py`.
+# # A line in TensorFlow 1
+# First build a graph with placeholders, then run it in a session. Every step sees all the rows.
 
-# %% Train, and write the run to logs/
+# %% Data: y = 0.8·x + 2, with noise
+import numpy as np
+import tensorflow.compat.v1 as tf
+
 import linreg_tb
 
-run = linreg_tb.run("v1-batch")
-print(run)
+tf.disable_eager_execution()
+random = np.random.default_rng(0)
+xs = random.uniform(0, 1, 200)
+ys = 0.8 * xs + 2 + random.normal(0, 0.05, 200)
 
-# %% Noise keeps even least squares from the truth
-print("least squares:", run.exact)
-print("truth:", run.truth)
+# %% The graph: model, loss and update. Nothing is computed yet.
+watcher = linreg_tb.watch()
+x = tf.placeholder(tf.float32, (None,))
+y = tf.placeholder(tf.float32, (None,))
+w = tf.Variable(0.0)
+b = tf.Variable(0.0)
+loss = tf.reduce_sum(tf.square(w * x + b - y))
+update = tf.train.GradientDescentOptimizer(0.001).minimize(loss)
 
-# %% Open TensorBoard
-board = linreg_tb.board(runs=[run])
+# %% Train. The loss is a sum, so with more rows this rate would be too high: try 2,000.
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    for _ in range(500):
+        session.run(update, feed_dict={x: xs, y: ys})
+    print("w", session.run(w), "b", session.run(b))
+watcher.stop()
 
-# %% Serve until Ctrl-C. In a notebook, skip this cell, and call board.stop() when you are done.
-board.wait()
+# %% TensorBoard, until Ctrl-C
+linreg_tb.board(runs=watcher.runs).wait()

@@ -1,20 +1,37 @@
 # %% [markdown]
-# # Real data, one row at a time
-# Life expectancy from GDP per capita, in 142 countries (Gapminder, 2007).
-# The code that trains is in `linreg_tb/train/v1_online.py`.
+# # One row at a time, in TensorFlow 1
+# Life expectancy against GDP per person in 142 countries (Gapminder, 2007), with an update for each country.
 
-# %% Train, and write the run to logs/
+# %% Data. Leave out the standardising, and the loss becomes NaN.
+from importlib.resources import files
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
 import linreg_tb
 
-run = linreg_tb.run("v1-online")
-print(run)
+tf.disable_eager_execution()
+table = files("linreg_tb") / "tables" / "gapminder.tsv"
+gdp, life = np.loadtxt(table, delimiter="\t", skiprows=1, usecols=(1, 2), unpack=True, encoding="utf-8")
+gdp = (gdp - gdp.mean()) / gdp.std()
 
-# %% The same again, without scaling
-unscaled = linreg_tb.run("v1-online", scale="none")
-print(unscaled.headline, *unscaled.findings, sep="\n")
+# %% The graph: model, loss and update
+watcher = linreg_tb.watch()
+X = tf.placeholder(tf.float32, ())
+Y = tf.placeholder(tf.float32, ())
+w = tf.get_variable("w", initializer=0.0)
+b = tf.get_variable("b", initializer=0.0)
+loss = tf.square(w * X + b - Y)
+update = tf.train.GradientDescentOptimizer(0.001).minimize(loss)
 
-# %% Open TensorBoard
-board = linreg_tb.board(runs=[run])
+# %% Train
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    for _ in range(30):
+        for x, y in zip(gdp, life, strict=True):
+            session.run(update, feed_dict={X: x, Y: y})
+    print("w", session.run(w), "b", session.run(b))
+watcher.stop()
 
-# %% Serve until Ctrl-C. In a notebook, skip this cell, and call board.stop() when you are done.
-board.wait()
+# %% TensorBoard, until Ctrl-C
+linreg_tb.board(runs=watcher.runs).wait()

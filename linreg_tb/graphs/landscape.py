@@ -20,7 +20,7 @@ from linreg_tb.graphs.replay import Edit, Feeds, Replay, ReplayError
 from linreg_tb.graphs.roles import SQUASHING, Roles, across_rows, dropouts
 
 ROUGH_COST = 1e6  # multiply-adds for one loss
-MOST_BATCHES = 16  # for one loss, where the graph cannot take all the rows at once
+MOST_BATCHES = 32  # for one loss, where the graph cannot take all the rows at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +181,20 @@ class GraphLandscape(Landscape):
     def cost(self) -> float:  # type: ignore[override]
         return self.cost_of_a_row * self.rows + 2e5 * len(self.parts)  # a call costs that much by itself
 
+    @property
+    def grows_with_rows(self) -> bool:
+        """Whether it adds the rows' losses up. An eager mean may only look so, with its divisor built in."""
+        sums = [
+            op
+            for op in ancestors([self.objective.op])
+            if op.type in ("Sum", "L2Loss") and not Tensor(op).shape
+        ]
+        return (
+            bool(sums)
+            and self._weight_at_once not in (None, 1.0)
+            and self.objective.origin.op.type != "DivNoNan"
+        )
+
     @cached_property
     def parts(self) -> list[tuple[Feeds, float]]:
         """Batches, with the weights that make the loss a sum over them."""
@@ -188,7 +202,7 @@ class GraphLandscape(Landscape):
             return [(self.row_layout.batch_of(self.table), self._weight_at_once)]
         sizes = [
             self.row_layout.count(batch) or 1
-            for batch in self.batches[: 16 * MOST_BATCHES if self.precise else MOST_BATCHES]
+            for batch in self.batches[: 8 * MOST_BATCHES if self.precise else MOST_BATCHES]
         ]
         return [(batch, size / sum(sizes)) for batch, size in zip(self.batches, sizes, strict=False)]
 

@@ -19,6 +19,7 @@ from linreg_tb.core.trace import Step
 from linreg_tb.graphs.feeding import Arrays, RowLayout
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import Recorder
+from linreg_tb.watching.hush import hushed
 from linreg_tb.watching.pool import Pool, changing, same, shared
 from linreg_tb.watching.sightings import Scored, SeenStep, Sightings
 from linreg_tb.watching.study import Study
@@ -42,7 +43,9 @@ class Followed:
     def __init__(self, watcher: "Watcher", names: dict[Any, str], read: Read, unused: list[str]) -> None:
         self._watcher, self.read = watcher, read
         self.parameters, self.count, self.closed = list(names), 0, False
-        self.seen = Sightings(dict(names), self.parameters, watcher.script.scope(), unused)
+        self.seen = Sightings(
+            dict(names), self.parameters, watcher.script.scope(), unused, watcher.keras.given
+        )
         self._kept: KeptSteps | None = None
         self._recorder: Recorder | None = None
         self._study: Study | None = None
@@ -71,7 +74,8 @@ class Followed:
             if self._wants_parameters:
                 self._note_parameters(values or self.read(self.parameters))
                 if self._recorder and self._recorder.due:
-                    self._recorder.write_live()
+                    with hushed():
+                        self._recorder.write_live()
         finally:
             self.count += 1
 
@@ -141,6 +145,7 @@ class Followed:
                 self._note_parameters(self.seen.end, keep=True)
                 self.seen.validation |= self._last_validation
 
+    @hushed()
     def show_progress(self) -> None:
         """The script has paused, as between a notebook's cells."""
         if not self.closed:
@@ -148,6 +153,7 @@ class Followed:
         if self._is_training:
             self._open(study=True, ended=True).write_live()
 
+    @hushed()
     def finish(self, error: BaseException | None) -> None:
         self.close()
         try:
@@ -211,7 +217,8 @@ class Followed:
             self._files.enter_context(recorder.open(watcher.logdir, watcher.stem, watcher.script.source))
             self._recorder = recorder
         if study and not self._study:
-            self._study = Study(self.seen, self._layout, watcher, ended)
+            with hushed():
+                self._study = Study(self.seen, self._layout, watcher, ended)
             self._kept.landscape = self._study.training.landscape
             if self._study.graph:
                 self._recorder.graph(self._study.graph)

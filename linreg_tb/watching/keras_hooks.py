@@ -1,10 +1,14 @@
 """Keras's steps are calls of a function like any other. This adds what only Keras knows."""
 
+import inspect
+import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
+
+import numpy as np
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.patching import wrapped
@@ -21,6 +25,7 @@ class KerasHooks:
     def __init__(self, watcher: "Watcher", eager: EagerHooks) -> None:
         self._watcher, self._eager = watcher, eager
         self._traced_in_sight: WeakSet[Any] = WeakSet()
+        self.given: list[Any] = []  # the arrays that `fit` is training on just now
 
     def hook(self, hooks: ExitStack) -> None:
         if keras := keras_3():
@@ -41,8 +46,13 @@ class KerasHooks:
     def _fit(self, original: Any, model: Any, *arguments: Any, **named: Any) -> Any:
         if not (self._watcher.listening and getattr(model, "compiled", False)):
             return original(model, *arguments, **named)
-        with self.training(model):
-            return original(model, *arguments, **named)
+        with self._watcher.own_work():
+            self.given = _training_arrays(original, model, arguments, named)
+        try:
+            with self.training(model):
+                return original(model, *arguments, **named)
+        finally:
+            self.given = []
 
     def _evaluate(self, original: Any, model: Any, *arguments: Any, **named: Any) -> Any:
         followed = self._eager.model_of(model.trainable_weights) if self._watcher.listening else None
@@ -74,6 +84,25 @@ class KerasHooks:
             self._eager.end_step()
             followed.close()
         return original(model, *arguments, **named)
+
+
+def _training_arrays(fit: Any, model: Any, arguments: Any, named: Any) -> list[Any]:
+    """So that the loss is over all the rows, however long an epoch is."""
+    with suppress(TypeError):  # `fit` will say what is wrong with them
+        given = inspect.signature(fit).bind(model, *arguments, **named).arguments
+        data = [
+            each
+            for each in tf.nest.flatten([given.get(key) for key in ("x", "y", "sample_weight")])
+            if each is not None
+        ]
+        if (
+            fit.__name__ == "fit"
+            and not given.get("steps_per_epoch")
+            and all(hasattr(each, "__array__") for each in data)
+        ):
+            held_out = 0 if given.get("validation_data") is not None else given.get("validation_split", 0)
+            return [np.asarray(each)[: math.floor(len(each) * (1 - held_out))] for each in data]
+    return []
 
 
 @contextmanager

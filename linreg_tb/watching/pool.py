@@ -1,7 +1,8 @@
 """Work out a script's training rows from the batches that its steps were given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,18 @@ class Pool:
     whole: bool  # these are all the rows that it trains on
 
     @classmethod
-    def of(cls, batches: Sequence[Arrays[Any]], layout: RowLayout[Any], ended: bool) -> "Pool":
-        """`ended`: the script has had no other batches, and will have none."""
+    def of(
+        cls,
+        batches: Sequence[Arrays[Any]],
+        layout: RowLayout[Any],
+        ended: bool,
+        named: Sequence[Any] = (),
+        given: Sequence[Any] = (),
+    ) -> "Pool":
+        """`ended`: the script has had no other batches, and will have none.
+
+        The rows may have been drawn from arrays that the script has `named`, or has `given` to Keras.
+        """
         if all(batch[key] is batches[0][key] for batch in batches for key in layout.axes) and (
             layout.axes or not changing(batches)
         ):
@@ -38,10 +49,39 @@ class Pool:
             if (np.diff(rounds) == rounds[0]).all():
                 return cls(batches[:epoch], picked(table, slice(ends[epoch - 1])), True)
         _, first, counts = np.unique(hashes, return_index=True, return_counts=True)
+        for source in _sources(table, hashes, [*given, *named]):
+            # Random draws leave some rows out. If far more are, the script trains on only a part.
+            left_out = np.exp(-len(hashes) / length(source))
+            covered = (
+                len(hashes) > length(source)
+                and np.isin(row_hashes(source), hashes).mean() > 0.95 - 1.1 * left_out
+            )
+            if covered or (given and length(source) == len(given[0])):
+                return cls(batches, source, True)
         evenly = counts.max() <= counts.mean() + 4.5 * np.sqrt(counts.mean())
         if evenly and counts.mean() >= (1.5 if ended else SURE_DRAWS):  # drawn at random, again and again
             return cls(batches, picked(table, np.sort(first)), True)
         return cls(batches, table, ended)
+
+
+def _sources(table: Arrays[Any], hashes: NDArray[np.uint64], things: Sequence[Any]) -> Iterator[Arrays[Any]]:
+    """Tables made of the script's own arrays that hold all these rows, the shortest first."""
+    arrays = {
+        id(each): each
+        for each in things
+        if isinstance(each, np.ndarray) and each.ndim and each.dtype.kind in "biuf"
+    }
+    for rows in sorted({len(each) for each in arrays.values()} - {0}):
+        choices = []
+        for values in table.values():
+            fitting = (
+                each for each in arrays.values() if len(each) == rows and each[0].size == values[0].size
+            )
+            shaped = (each.reshape(rows, *values.shape[1:]).astype(values.dtype) for each in fitting)
+            choices.append([each for each in shaped if np.isin(values[:5].ravel()[:5], each).all()][:3])
+        for columns in islice(product(*choices), 9):
+            if np.isin(hashes, row_hashes(source := dict(zip(table, columns, strict=True)))).all():
+                yield source
 
 
 def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:

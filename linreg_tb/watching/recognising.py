@@ -12,6 +12,7 @@ from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Tensor, ancestors
 from linreg_tb.quadratic.bowl import Bowl
 
+NAMES = ("MSE", "SSE", "½ MSE", "½ SSE", "cross-entropy", "MAE", "RMSE", "Huber")
 FAR = (1.0, 1e3, 1e6)  # Huber's loss is quadratic near the optimum, so only distant points tell
 
 
@@ -36,26 +37,28 @@ def as_bowl(graph: GraphLandscape) -> Bowl | None:
 
 
 @np.errstate(all="ignore")
-def loss_name(graph: GraphLandscape) -> str:
-    """Empty if it is none of a course's first losses, or has a penalty added."""
+def loss_name(graph: GraphLandscape, reached: Array) -> str:
+    """Empty if it is none of a course's first losses, or has a penalty added.
+
+    Far from the data many losses agree, so it must hold where the descent ended too.
+    """
     assert graph.roles
-    rows = graph.row_layout.rows_of(graph.batches[0])
-    one = replace(graph, dropout=False).on(rows, graph.batches[:1])
-    names: list[set[str]] = []
-    for theta in (one.somewhere, 1.5 * one.somewhere + 0.1):
-        guess, y = (
-            one.over_rows(each, theta, rows).astype(float)
-            for each in (graph.roles.prediction, graph.roles.target)
-        )
-        loss = one.loss(theta)
-        names.append(
-            {
-                name
-                for name, value in _usual(guess, y, graph.roles.scale)
-                if np.isclose(value, loss, rtol=1e-4, atol=0)
-            }
-        )
-    return min(names[0] & names[1], default="", key=lambda name: (name != "MSE", len(name)))
+    graph, roles, names = replace(graph, dropout=False), graph.roles, set(NAMES)
+    points = [graph.somewhere, 0.1 * graph.somewhere, *([reached] if np.isfinite(reached).all() else [])]
+    for batch in graph.batches[: 1 + 16 // graph.row_layout.count(graph.batches[0])]:
+        one = graph.on(graph.row_layout.rows_of(batch), [batch])
+        for theta in points:
+            guess, y = (
+                one.over_rows(each, theta, one.table).astype(float)
+                for each in (roles.prediction, roles.target)
+            )
+            if np.isfinite(loss := one.loss(theta)):
+                names &= {
+                    name
+                    for name, value in _usual(guess, y, roles.scale)
+                    if np.isclose(value, loss, 1e-4, 1e-10)
+                }
+    return "" if names == set(NAMES) else next((name for name in NAMES if name in names), "")
 
 
 def _usual(guess: Array, y: Array, scale: str) -> Iterator[tuple[str, Any]]:

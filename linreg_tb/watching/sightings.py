@@ -29,6 +29,7 @@ class Sightings:
     parameters: list[Any]
     scope: list[tuple[str, Any]]  # what the script could name at its first step
     unused: list[str]  # variables that it differentiates by, and never reads
+    given: list[Any] = field(default_factory=list)  # the arrays that Keras was told to train on
     step: SeenStep | None = None
     start: Arrays[Any] = field(default_factory=dict)  # every variable
     end: Arrays[Any] = field(default_factory=dict)

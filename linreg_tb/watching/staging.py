@@ -19,6 +19,7 @@ from linreg_tb.watching.pool import LARGE_INPUT, changing, same
 from linreg_tb.watching.script import Script
 from linreg_tb.watching.sightings import Sightings
 
+_TAKING_WHOLE_NUMBERS = ("Cast", "ExpandDims", "OneHot")
 LARGEST_CONSTANT = 10_000  # bytes: the raw graph leaves out the contents of larger data
 
 
@@ -76,10 +77,13 @@ def staged(seen: Sightings, script: Script) -> Stage:
     within = ancestors([loss.op] if loss else [each.op for each in flow.outputs] + flow.effects)
     moving = {ops[key] for key in varying if key in ops} & within
     data, constant_data = _data(flow, within, values, moving)
+    targets = _targets(flow, parameters.values())
     copies = _constants([op for op in flow.ops if op not in within]) | {
         op: values[op] for op in values if op not in within
     }
     for op, twin in _twins(data, copies, {op: key for key, op in ops.items()}, batches).items():
+        if (op in targets) != (twin in targets) and op in data:
+            continue
         _merge(flow, op, twin)
         data.pop(op, None)
         constant_data.pop(op, None)
@@ -158,7 +162,14 @@ def _pruned(flow: Flow, loss: Tensor | None, keeps_outputs: bool) -> Flow:
 def _data(flow: Flow, within: set[Op], values: Arrays[Op], moving: set[Op]) -> tuple[Arrays[Op], Arrays[Op]]:
     """What may hold rows, and which of those are constants: with full batches, data need never be fed."""
     if len(moving) > 1 or any(values[op].ndim for op in moving):
-        return {op: values[op] for op in flow.ops if op in moving}, {}
+        layout = RowLayout.of({op: values[op] for op in moving})
+        rows = layout.count(values) if None not in layout.axes.values() else -1
+        fed = {
+            op
+            for op in values
+            if op in within and op.type == "Placeholder" and values[op].shape[:1] == (rows,)
+        }
+        return {op: values[op] for op in flow.ops if op in moving or op in fed}, {}
     constants = _constants([op for op in flow.ops if op in within])
     found = constants | {
         op: value for op, value in values.items() if op in within and op.type == "Placeholder"
@@ -169,9 +180,21 @@ def _data(flow: Flow, within: set[Op], values: Arrays[Op], moving: set[Op]) -> t
 
 def _constants(ops: list[Op]) -> Arrays[Op]:
     """Those that are arrays, and no mere shape or axis."""
+    counted = {op.sources[0] for op in ops if op.type in _TAKING_WHOLE_NUMBERS}
     arrays = (op for op in ops if op.type == "Const" and Tensor(op).shape and not op.backward)
     values = {op: tf.make_ndarray(op.attrs["value"].tensor) for op in arrays}
-    return {op: value for op, value in values.items() if value.size > (1 if Tensor(op).is_float else 4)}
+    return {
+        op: value
+        for op, value in values.items()
+        if value.size > (1 if Tensor(op).is_float or op in counted else 4)
+    }
+
+
+def _targets(flow: Flow, parameters: Collection[Op]) -> set[Op]:
+    """What a prediction is subtracted from, or the other way round. It is y, even where y equals x."""
+    learned = descendants(parameters, flow.ops)
+    differences = (op for op in flow.ops if op.type in ("Sub", "SquaredDifference") and op in learned)
+    return {each.origin.op for op in differences for each in op.inputs}
 
 
 def _twins(

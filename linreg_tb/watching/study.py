@@ -50,7 +50,7 @@ class Study:
                 self.graph = WatchedGraph(self._stage, layout, seen, self._rows_note())
         for step in seen.steps.values():
             self._note_rate(step)
-        seen.scope, seen.batches = [], seen.batches[:1]
+        seen.scope, seen.given, seen.batches = [], [], seen.batches[:1]
 
     @property
     def training(self) -> Watched | Unreplayed:
@@ -92,7 +92,7 @@ class Study:
         batches = [
             batch for batch in map(stage.batch, seen.batches) if stage.row_layout.axes.keys() <= batch.keys()
         ]
-        pool = Pool.of(batches, stage.row_layout, ended)
+        pool = Pool.of(batches, stage.row_layout, ended, [each for _, each in seen.scope], seen.given)
         graph = GraphLandscape(
             stage.flow,
             stage.traced.graph_def.library,

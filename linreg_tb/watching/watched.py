@@ -123,7 +123,7 @@ class Watched(Training):
             data=self.name,
             rows=length(table),
             test_rows=self._test_rows,
-            loss_name=self._loss_name,
+            loss_name=self._loss_name(theta),
             parameters=small_values(layout.split(theta)),
             notes=[*self._notes_on_the_loss(), *self.notes],
             fingerprint=fingerprint(np.sort(self._hashes)) if table else "",
@@ -152,6 +152,10 @@ class Watched(Training):
         if not self.bowl and self.graph.rows < rows:
             notes.append(
                 f"To save time, the loss curve is over {self.graph.rows:,} of the {rows:,} training rows."
+            )
+        if self.settings.batch_size and self.graph.grows_with_rows:
+            notes.append(
+                f"The loss is a sum, so it is shown for an average batch of {self.settings.batch_size:,}."
             )
         if not self.train:
             notes.append(
@@ -232,10 +236,9 @@ class Watched(Training):
             return recognising.as_line(self.precise, self.train.X, self.classes) if self.train else None
         return None
 
-    @cached_property
-    def _loss_name(self) -> str:
+    def _loss_name(self, theta: Array) -> str:
         with suppress(ReplayError, ValueError):
-            name = recognising.loss_name(self.precise) if self.whole.roles else ""
+            name = recognising.loss_name(self.precise, theta) if self.whole.roles else ""
             return f"{name} with dropout" if name and dropouts(self.whole.flow) else name
         return ""
 
