@@ -157,25 +157,17 @@ class GraphLandscape(Landscape):
         vars(other).update(replay=self.replay, _without_dropout=self._without_dropout)
         return other
 
-    def over(self, batches: Sequence[Arrays[Op]], most_rows: int) -> Self:
-        """The same loss, on batches that it never trained on."""
-        table = at_most(self.row_layout.joined(batches), most_rows)
-        at_once = self.on(table)
-        return (
-            self.on(table, [self.batches[0] | each for each in batches])
-            if at_once._weight_at_once is None
-            else at_once
-        )
-
     def rough(self) -> Self:
         fewer = max(200, int(ROUGH_COST / self.cost_of_a_row))
-        return self.on(at_most(self.table, fewer), self.batches[:4]) if self.rows > fewer else self
+        return self.on(at_most(self.table, fewer)) if self.rows > fewer else self
 
     @property
     def rows(self) -> int:  # type: ignore[override]
         """How many the loss is over."""
-        whole = self._weight_at_once is not None
-        return length(self.table) if whole else sum(self.row_layout.count(batch) for batch, _ in self.parts)
+        if self._weight_at_once is not None:
+            return length(self.table)
+        most = 8 * MOST_BATCHES if self.precise else MOST_BATCHES
+        return min(length(self.table), most * self.row_layout.count(self.batches[0]))
 
     @property
     def cost(self) -> float:  # type: ignore[override]
@@ -200,11 +192,22 @@ class GraphLandscape(Landscape):
         """Batches, with the weights that make the loss a sum over them."""
         if self._weight_at_once is not None:
             return [(self.row_layout.batch_of(self.table), self._weight_at_once)]
-        sizes = [
-            self.row_layout.count(batch) or 1
-            for batch in self.batches[: 8 * MOST_BATCHES if self.precise else MOST_BATCHES]
-        ]
-        return [(batch, size / sum(sizes)) for batch, size in zip(self.batches, sizes, strict=False)]
+        if not self.table:
+            some = self.batches[:MOST_BATCHES]
+            return [(batch, 1 / len(some)) for batch in some]
+        size, rows = self.row_layout.count(self.batches[0]), self.rows
+
+        def part(chosen: Any, weight: float) -> tuple[Feeds, float]:
+            return self.row_layout.batch_of(picked(self.table, chosen), single=True), weight / rows
+
+        left = rows % size
+        parts = [part(slice(first, first + size), size) for first in range(0, rows - left, size)]
+        if left and self.roles and across_rows(self.roles.prediction, self.flow, self.table):
+            parts.append(part(np.arange(rows - size, rows) % rows, left))
+        elif left:  # the size may be built in, so the last batch is filled up with row 0, and that taken off
+            parts.append(part(np.pad(np.arange(rows - left, rows), (0, size - left)), size))
+            parts.append(part(np.zeros(size, int), left - size))
+        return parts
 
     @cached_property
     def _weight_at_once(self) -> float | None:
@@ -212,7 +215,7 @@ class GraphLandscape(Landscape):
         layout, theta = self.row_layout, self.somewhere
         size = layout.count(self.batches[0])
         alike = [each for each in self.batches[:3] if layout.count(each) == size]
-        if len(self.batches) == 1 and size == length(self.table) and self._is_first_batch:
+        if not self.table or size == length(self.table):
             return None
 
         def loss(rows: Arrays[Op], single: bool = False) -> float:
@@ -232,11 +235,6 @@ class GraphLandscape(Landscape):
                     (each for each in (1.0, share) if math.isclose(measured, each, rel_tol=1e-2)), None
                 )
         return None
-
-    @property
-    def _is_first_batch(self) -> bool:
-        first = self.row_layout.rows_of(self.batches[0])
-        return all(first[op].tobytes() == self.table[op].tobytes() for op in first)
 
     @cached_property
     def _takes_any_rows(self) -> bool:

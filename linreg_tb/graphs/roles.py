@@ -100,7 +100,7 @@ def _predicted(
     signs, readers, residual = _DIFFERENCES[meeting.type], consumers(ops), meeting
     sign_of_y = signs[meeting.inputs.index(truth)]
     if signs[meeting.inputs.index(model)] == sign_of_y:
-        model = _new_op("Neg", model)
+        model = new_op("Neg", model)
     while residual.type != "SquaredDifference" and len(set(readers[residual])) == 1:
         further = readers[residual][0]
         terms = [each for each in further.inputs if each.op in learned and each.op not in labelled]
@@ -108,14 +108,25 @@ def _predicted(
             break
         signs, place = _DIFFERENCES[further.type], further.inputs.index(terms[0])
         sign_of_y *= signs[1 - place]
-        model, residual = _new_op("Sub" if signs[place] == sign_of_y else "AddV2", model, terms[0]), further
+        model, residual = new_op("Sub" if signs[place] == sign_of_y else "AddV2", model, terms[0]), further
     return model
 
 
-def _new_op(kind: str, *inputs: Tensor) -> Tensor:
+def new_op(kind: str, *inputs: Tensor) -> Tensor:
+    """One that the script never ran, of its first input's type and shape."""
     like = inputs[0]
     attrs = {"T": tf.compat.v1.AttrValue(type=like.op.dtypes[like.port].base_dtype.as_datatype_enum)}
-    return Tensor(Op(kind, kind, list(inputs), attrs, [], [like.op.dtypes[like.port]], lines=like.op.lines))
+    return Tensor(
+        Op(
+            f"added/{kind}",
+            kind,
+            list(inputs),
+            attrs,
+            [like.shape],
+            [like.op.dtypes[like.port]],
+            lines=like.op.lines,
+        )
+    )
 
 
 def _classifier(meeting: Op, model: Tensor, ops: list[Op], learned: set[Op]) -> tuple[Tensor, Scale]:

@@ -47,7 +47,7 @@ class HeldOut:
             with suppress(ReplayError):
                 if self._is_new(batch):
                     rows = graph.row_layout.rows_of(batch)
-                    mean = graph.over([batch], length(rows)).loss(theta)
+                    mean = graph.on(rows).loss(theta)
                     summed = mean * length(rows) / graph.row_layout.count(usual)
                     if np.isclose([[mean], [summed]], scores, rtol=1e-4, atol=0).any():
                         self.take_if_new(batch)

@@ -46,10 +46,11 @@ class Owners:
 
     def lines_in(self, graph: Any, ops: Any = None) -> dict[str, tuple[int, ...]]:
         owned = self._owned.get(graph, [])  # the innermost first
+        places = {op: place for place, op in enumerate(graph.get_operations())}
         return {
-            op.name: next((made_at[:1] for ids, made_at in owned if op._id in ids), ())
+            op.name: next((made_at[:1] for span, made_at in owned if places[op] in span), ())
             + self._script.lines((frame.filename, frame.lineno) for frame in list(op.traceback or ())[::-1])
-            for op in (graph.get_operations() if ops is None else ops)
+            for op in (places if ops is None else ops)
         }
 
     def frozen(self) -> set[int]:
@@ -84,14 +85,14 @@ class Owners:
 
     def _as(self, owner: tuple[str, tuple[int, ...]], work: Callable[[], Any]) -> Any:
         graph = None if tf.executing_eagerly() or not owner[1] else tf.compat.v1.get_default_graph()
-        first = graph.version if graph else 0
+        first = graph.num_operations() if graph else 0
         self._at_work.append(owner)
         try:
             return work()
         finally:
             self._at_work.pop()
             if graph:
-                self._owned.setdefault(graph, []).append((range(first + 1, graph.version + 1), owner[1]))
+                self._owned.setdefault(graph, []).append((range(first, graph.num_operations()), owner[1]))
 
 
 def keras_3() -> Any:

@@ -49,7 +49,8 @@ class Pool:
             if (np.diff(rounds) == rounds[0]).all():
                 return cls(batches[:epoch], picked(table, slice(ends[epoch - 1])), True)
         _, first, counts = np.unique(hashes, return_index=True, return_counts=True)
-        for source in _sources(table, hashes, [*given, *named]):
+        sources = _sources(table, hashes, [*given, *named])
+        for source in sorted(sources, key=lambda source: -_likelihood(hashes, source)):
             # Random draws leave some rows out. If far more are, the script trains on only a part.
             left_out = np.exp(-len(hashes) / length(source))
             covered = (
@@ -65,7 +66,7 @@ class Pool:
 
 
 def _sources(table: Arrays[Any], hashes: NDArray[np.uint64], things: Sequence[Any]) -> Iterator[Arrays[Any]]:
-    """Tables made of the script's own arrays that hold all these rows, the shortest first."""
+    """Tables made of the script's own arrays that hold all these rows."""
     arrays = {
         id(each): each
         for each in things
@@ -82,6 +83,12 @@ def _sources(table: Arrays[Any], hashes: NDArray[np.uint64], things: Sequence[An
         for columns in islice(product(*choices), 9):
             if np.isin(hashes, row_hashes(source := dict(zip(table, columns, strict=True)))).all():
                 yield source
+
+
+def _likelihood(hashes: NDArray[np.uint64], source: Arrays[Any]) -> float:
+    """Its log: that rows drawn at random from this table are the ones that were seen."""
+    rows, counts = np.unique(row_hashes(source), return_counts=True)
+    return float(np.log(counts[np.searchsorted(rows, hashes)] / length(source)).sum())
 
 
 def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:

@@ -42,8 +42,8 @@ def loss_name(graph: GraphLandscape, reached: Array) -> str:
 
     Far from the data many losses agree, so it must hold where the descent ended too.
     """
-    assert graph.roles
     graph, roles, names = replace(graph, dropout=False), graph.roles, set(NAMES)
+    assert roles
     points = [graph.somewhere, 0.1 * graph.somewhere, *([reached] if np.isfinite(reached).all() else [])]
     for batch in graph.batches[: 1 + 16 // graph.row_layout.count(graph.batches[0])]:
         one = graph.on(graph.row_layout.rows_of(batch), [batch])

@@ -11,6 +11,7 @@ import linecache
 import signal
 import sys
 import tokenize
+import traceback
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -46,7 +47,7 @@ class Runner:
         self._path, self._logdir, self._name = path, logdir, name
         self._hooks, self._watchers, self._report = ExitStack(), list["Watcher"](), Report()
         self._main, self._adapter = ModuleType("__main__"), Adapter(ast.Module([], []))
-        self._importing, self._begun = 0, False
+        self._importing, self._begun, self._is_notebook = 0, False, path.suffix.lower() == ".ipynb"
 
     def run(self, arguments: list[str]) -> Report:
         error: BaseException | None = None
@@ -66,7 +67,9 @@ class Runner:
         except BaseException as raised:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the steps so far are stored
             error = _without_the_kit(raised)
-            sys.excepthook(type(error), error, error.__traceback__)
+            # Python's own hook would look for a notebook's lines in a file.
+            show = traceback.print_exception if self._is_notebook else sys.excepthook
+            show(type(error), error, error.__traceback__)
             self._report.status = 130 if isinstance(error, KeyboardInterrupt) else 1
         for watcher in self._watchers:
             watcher.stop(error)
@@ -77,7 +80,7 @@ class Runner:
 
     def _compiled(self) -> Any:
         filename = str(self._path.absolute())
-        if self._path.suffix.lower() == ".ipynb":
+        if self._is_notebook:
             filename, (text, left_out) = f"<{self._path.name}>", notebook_code(self._path)
             linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
             self._report.adapted += (

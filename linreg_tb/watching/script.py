@@ -5,6 +5,7 @@ import linecache
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -42,9 +43,12 @@ class Script:
     def scope(self) -> list[tuple[str, Any]]:
         """What the running code can name, the plainest names first."""
         frames = [frame for frame in stack() if self.line(frame.f_code.co_filename, 1)]
-        spaces = [*(frame.f_locals for frame in frames), *(frame.f_globals for frame in frames)]
+        spaces = [*(frame.f_globals for frame in frames), *(frame.f_locals for frame in frames[::-1])]
         named = [(name, value) for space in spaces for name, value in list(space.items()) if name[:1] != "_"]
-        return named + [part for name, value in named for part in _parts(name, value, depth=2)]
+        named += [part for name, value in named for part in _parts(name, value, depth=2)]
+        loops = (node.target for node in self._nodes() if isinstance(node, ast.For | ast.comprehension))
+        passing = {_name(node) for target in loops for node in ast.walk(target)}  # these name each in turn
+        return sorted(named, key=lambda each: each[0] in passing)
 
     def assignment(self, name: str) -> int | None:
         """The first line that gives this name, or this attribute, a value."""
@@ -72,10 +76,15 @@ class Script:
         return line
 
     def _nodes(self) -> list[Any]:
-        try:
-            return list(ast.walk(ast.parse(self.source["text"])))
-        except SyntaxError:  # a cell may hold a notebook's own commands
-            return []
+        return _parsed(self.source["text"])
+
+
+@lru_cache(maxsize=1)
+def _parsed(text: str) -> list[Any]:
+    try:
+        return list(ast.walk(ast.parse(text)))
+    except SyntaxError:  # a cell may hold a notebook's own commands
+        return []
 
 
 def stack(frame: FrameType | None = None) -> Iterator[FrameType]:

@@ -13,8 +13,8 @@ from linreg_tb.graphs.capture import Traced
 from linreg_tb.graphs.feeding import Arrays, RowLayout
 from linreg_tb.graphs.flatten import flatten
 from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors, descendants
-from linreg_tb.graphs.replay import Replay, ReplayError
 from linreg_tb.graphs.roles import SQUASHING, Roles, find_roles
+from linreg_tb.watching.by_hand import Found, loss_by_hand
 from linreg_tb.watching.pool import LARGE_INPUT, changing, same
 from linreg_tb.watching.script import Script
 from linreg_tb.watching.sightings import Sightings
@@ -69,25 +69,20 @@ def staged(seen: Sightings, script: Script) -> Stage:
     parameters = {names[key]: ops[key] for key in parameter_keys}
     values = {ops[key]: value for key, value in first.items() if key in ops}
 
-    loss, assumed = flow.loss or _differentiated(flow, parameters.values()), False
-    if not loss:
-        feeds = {ops[key]: value for key, value in variables.items() if key in ops} | values
-        loss, assumed = _matching_the_update(flow, traced, list(parameters.values()), feeds)
-    flow = _pruned(flow, loss, traced.is_function and not assumed)
-    within = ancestors([loss.op] if loss else [each.op for each in flow.outputs] + flow.effects)
-    moving = {ops[key] for key in varying if key in ops} & within
-    data, constant_data = _data(flow, within, values, moving)
-    targets = _targets(flow, parameters.values())
-    copies = _constants([op for op in flow.ops if op not in within]) | {
-        op: values[op] for op in values if op not in within
-    }
-    for op, twin in _twins(data, copies, {op: key for key, op in ops.items()}, batches).items():
-        if (op in targets) != (twin in targets) and op in data:
-            continue
-        _merge(flow, op, twin)
-        data.pop(op, None)
-        constant_data.pop(op, None)
-        ops = {key: each for key, each in ops.items() if each is not op}
+    moving = {ops[key] for key in varying if key in ops}
+    _merge_copies(flow, {op: values[op] for op in moving}, values, ops, batches)
+    found = Found(flow.loss or _differentiated(flow, parameters.values()))
+    if not found.loss:
+        feeds = {ops[key]: value for key, value in (variables | first).items() if key in ops}
+        found = loss_by_hand(flow, traced.graph_def.library, list(parameters.values()), feeds)
+    if found.added:
+        seen.notes.append("The step computes no loss. The one shown is that whose gradient it follows.")
+    loss = found.loss
+    flow = _pruned(flow, loss, traced.is_function and not found.assumed)
+    within = ancestors([loss.op] if loss else flow.effects)
+    data, constant_data = _data(flow, within, values, moving & within)
+    _merge_copies(flow, data, values, ops, batches)
+    data = {op: value for op, value in data.items() if op in flow.ops}
     row_layout = RowLayout.of(data)
     for op in row_layout.axes.keys() & constant_data.keys():
         _as_input(op)
@@ -98,49 +93,12 @@ def staged(seen: Sightings, script: Script) -> Stage:
     roles = loss and find_roles(flow, loss, parameters.values(), list(row_layout.axes))
     _name_inputs(flow, values | constant_data, roles, seen.scope, set(parameters))
     _add_lines(flow, script)
-    return Stage(traced, flow, ops, parameters, constant_data, row_layout, roles, assumed)
+    return Stage(traced, flow, ops, parameters, constant_data, row_layout, roles, found.assumed)
 
 
 def _differentiated(flow: Flow, parameters: Collection[Op]) -> Tensor | None:
     ours = (each.loss for each in flow.descents if each.gradients.keys() & set(parameters))
     return next((loss for loss in ours if loss.op in flow.ops), None)
-
-
-def _matching_the_update(
-    flow: Flow, traced: Traced, parameters: list[Op], feeds: Arrays[Op]
-) -> tuple[Tensor | None, bool]:
-    """Where no gradient was asked for, the loss is the number whose gradient the step works out by hand.
-
-    If there is none such, the last number that it computes is assumed to be, and the second result says so.
-    """
-    writes = [op for op in flow.ops if op.written in parameters]
-    learned = descendants(parameters, flow.ops, values_only=True) - descendants(writes, flow.ops)
-    update = ancestors(writes)
-    candidates = [
-        each for each in flow.outputs if each.op in learned - update and each.is_float and not each.shape
-    ]
-    random = np.random.default_rng(0)
-    feeds = feeds | {op: feeds[op] + random.normal(size=feeds[op].shape) for op in parameters}
-    matches = []
-    with suppress(ReplayError):
-        replay = Replay(flow, traced.graph_def.library, precise=True)
-        after = replay.after_step()
-        moved = [op for op in parameters if op in after]
-        move = np.concatenate(
-            [
-                np.ravel(new - feeds[op])
-                for op, new in zip(moved, replay([after[op] for op in moved], feeds), strict=True)
-            ]
-        )
-        for candidate in candidates:
-            slopes = replay(replay.gradients(candidate, [Tensor(op) for op in moved]), feeds)
-            slope = np.concatenate([np.ravel(each) for each in slopes])
-            if abs(slope @ move) > 0.999999 * np.linalg.norm(slope) * np.linalg.norm(move):
-                matches.append(candidate)
-    # Of a sum and its mean, or a loss and its root, the script's own loss is the one that it goes on to.
-    found = matches or candidates
-    read = {source for each in found for source in ancestors(each.op.sources)}
-    return next((each for each in found if each.op not in read), None), not matches
 
 
 def _pruned(flow: Flow, loss: Tensor | None, keeps_outputs: bool) -> Flow:
@@ -190,37 +148,34 @@ def _constants(ops: list[Op]) -> Arrays[Op]:
     }
 
 
-def _targets(flow: Flow, parameters: Collection[Op]) -> set[Op]:
-    """What a prediction is subtracted from, or the other way round. It is y, even where y equals x."""
-    learned = descendants(parameters, flow.ops)
-    differences = (op for op in flow.ops if op.type in ("Sub", "SquaredDifference") and op in learned)
-    return {each.origin.op for op in differences for each in op.inputs}
+def _merge_copies(
+    flow: Flow, originals: Arrays[Op], values: Arrays[Op], ops: dict[Any, Op], batches: Sequence[Arrays[Any]]
+) -> None:
+    """An array that is used twice is converted twice. Each copy gives way to the first, here and in `ops`."""
+    keys = {op: key for key, op in ops.items()}
+    values = _constants(flow.ops) | values | originals
+    learned = descendants((op for op in flow.ops if op.trainable), flow.ops)
+    differences = (op for op in learned if op.type in ("Sub", "SquaredDifference"))
+    targets = {each.origin.op for op in differences for each in op.inputs}  # y stays y, even if it equals x
 
-
-def _twins(
-    data: Arrays[Op], elsewhere: Arrays[Op], keys: Mapping[Op, Any], batches: Sequence[Arrays[Any]]
-) -> dict[Op, Op]:
-    """An array that is used twice is converted twice. Each later copy, with the first."""
-
-    def always_equal(one: Op, other: Op) -> bool:
-        both = [batch for batch in batches if keys.get(one) in batch and keys.get(other) in batch]
-        return same(values[one], values[other]) and all(
-            same(each[keys[one]], each[keys[other]]) for each in both
+    def is_copy(op: Op, first: Op) -> bool:
+        both = (batch for batch in batches if keys.get(op) in batch and keys.get(first) in batch)
+        alike = (op in targets) == (first in targets) and same(values[op], values[first])
+        return (
+            alike
+            and (values[op].size > 1 or op in originals)
+            and all(same(each[keys[op]], each[keys[first]]) for each in both)
         )
 
-    values = data | elsewhere
-    ops = list(values)
-    found = {
-        op: next((first for first in ops[: min(at, len(data))] if always_equal(op, first)), None)
-        for at, op in enumerate(ops)
-    }
-    return {op: first for op, first in found.items() if first}
-
-
-def _merge(flow: Flow, copy: Op, first: Op) -> None:
-    flow.ops[:] = [first, *(op for op in flow.ops if op not in (first, copy))]
-    for op in flow.ops:
-        op.inputs = [Tensor(first) if each.op is copy else each for each in op.inputs]
+    kept: list[Op] = []
+    for op in sorted((op for op in flow.ops if op in values), key=lambda op: op not in originals):
+        if first := next((each for each in kept if is_copy(op, each)), None):
+            flow.ops[:] = [first, *(each for each in flow.ops if each not in (first, op))]
+            for reader in flow.ops:
+                reader.inputs = [Tensor(first) if each.op is op else each for each in reader.inputs]
+            ops.pop(keys.get(op), None)
+        elif op in originals:
+            kept.append(op)
 
 
 def _as_input(constant: Op) -> None:

@@ -74,7 +74,7 @@ class Watched(Training):
     def take_test_rows(self, graph: GraphLandscape, batches: list[Arrays[Op]]) -> None:
         table = graph.row_layout.joined(batches)
         self.test, self._test_rows = self._rows(table), length(table)
-        self._test_graph = graph.over(batches, max(FEWEST_ROWS, self.graph.rows))
+        self._test_graph = graph.on(at_most(table, max(FEWEST_ROWS, self.graph.rows)))
         self._remembered = {key: value for key, value in self._remembered.items() if key[0] != "test"}
 
     def curves(self, trace: Trace) -> dict[str, Array]:
@@ -212,7 +212,9 @@ class Watched(Training):
     def _encoding(self) -> Encoding:
         roles, table = self.whole.roles, self.whole.table
         assert roles
-        names = self.features or [name for op in roles.features for name in _columns(op, table)]
+        names = self.features or [
+            name for op in roles.features for name in _columns(op, table, len(roles.features))
+        ]
         target = (
             roles.labels[0].title
             if self.classes or roles.target.op in roles.labels
@@ -260,7 +262,6 @@ def _in_float64(graph: GraphLandscape) -> GraphLandscape:
     return graph
 
 
-def _columns(op: Op, table: Mapping[Op, Any]) -> list[str]:
-    count = table[op][0].size
-    stem = "x" if op.title == "X" else op.title + "_" * (len(op.title) > 1)
+def _columns(op: Op, table: Mapping[Op, Any], inputs: int) -> list[str]:
+    count, stem = table[op][0].size, "x" if inputs == 1 else f"{op.title}_"
     return [op.title] if count == 1 else [f"{stem}{number}" for number in range(1, count + 1)]

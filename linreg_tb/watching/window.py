@@ -157,7 +157,12 @@ class Window:
             if call.type == "ReadVariableOp" and id(call.inputs[0]) not in self._latest:
                 self.before.setdefault(id(call.inputs[0]), call.outputs[0])
             self._causes.append([self._latest.get(id(each)) for each in call.inputs])
-            if not call.type.startswith(
-                ("Iterator", "Optional")
-            ):  # what comes out of `tf.data` is the step's batch
+            if not _draws_a_batch(call, self._causes[at]):
                 self._latest |= dict.fromkeys(map(id, (*call.outputs, *call.written)), at)
+
+
+def _draws_a_batch(call: Call, causes: list[int | None]) -> bool:
+    """From `tf.data`, or as some rows of an array. The step begins with what comes out."""
+    if call.type in ("StridedSlice", "Slice", "GatherV2") and causes[0] is None:
+        return bool(call.outputs[0].shape[:1] != call.inputs[0].shape[:1])
+    return call.type.startswith(("Iterator", "Optional"))

@@ -111,7 +111,9 @@ def expect_training_to_be_followed(frame, whole, path):
     started = replace(whole.summary, verdict="running", steps=0, created=whole.summary.created + 1)
 
     def reach(last, shown):
-        arrays = whole.arrays | {key: whole.arrays[key][: last + 1] for key in ("steps", "parameters", "loss")}
+        arrays = whole.arrays | {
+            key: whole.arrays[key][: last + 1] for key in ("steps", "parameters", "loss")
+        }
         arrays.pop("frames", None)
         snapshot = replace(whole, summary=replace(started, steps=last), numbers={}, arrays=arrays)
         with replacing(path / store.LIVE) as draft:
