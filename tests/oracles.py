@@ -62,3 +62,13 @@ def events_of(path):
 def series(events, tag):
     """{step: value}"""
     return {event.step: tensor_util.make_ndarray(event.tensor_proto) for event in events.Tensors(tag)}
+
+
+def logistic_fit(X, y):
+    """(w…, b) and its covariance, by iteratively reweighted least squares."""
+    design, line = np.column_stack([X, np.ones(len(y))]), np.zeros(X.shape[1] + 1)
+    for _ in range(30):
+        p = 1 / (1 + np.exp(-design @ line))
+        covariance = np.linalg.inv(design.T * p * (1 - p) @ design)
+        line += covariance @ design.T @ (y - p)
+    return line, covariance

@@ -58,3 +58,30 @@ def test_a_bad_grid_is_refused_before_any_run(lists, words, logs):
     with pytest.raises(linreg_tb.InputError, match=words):
         linreg_tb.sweep("line", logdir=logs, **lists)
     assert not logs.exists()
+
+
+def test_models_are_ranked_by_their_test_error_on_the_same_rows(logs):
+    runs = linreg_tb.sweep("curve", poly=[1, 3, 15], l2=[0, 1e-9], test_fraction=0.3, logdir=logs)
+    assert [(len(run.w), run.sweep["values"]) for run in runs[::2]] == [
+        (poly, {"poly": poly, "l2": 0}) for poly in (1, 3, 15)
+    ]
+    assert len({(run.fingerprint, run.sweep["id"]) for run in runs}) == 1
+    assert runs[0].fingerprint != linreg_tb.fit("curve", test_fraction=0.3, seed=1, logdir=logs).fingerprint
+    assert [run.test["mse"] for run in ranked(runs)] == sorted(run.test["mse"] for run in runs)
+
+
+def test_an_option_multiplies_only_the_runs_that_use_it(cli):
+    lists = "--hidden 0,2x3 --activation relu --loss mse,huber --delta 2 --epochs 2"
+    runs = [run["settings"] for run in cli("sweep", "line", *lists.split(), "--json").objects]
+    assert {(tuple(run["hidden"]), run["activation"], run["delta"]) for run in runs} == {
+        (*model, delta) for model in [((), "linear"), ((2, 3), "relu")] for delta in (None, 2)
+    }
+
+
+def test_the_least_loss_is_told_only_where_the_runs_share_it(cli):
+    assert "The least" not in cli("sweep", "noisy-line", "--l2", "0,1").out
+    least = linreg_tb.fit("noisy-line", l2=1).exact["loss"]
+    assert (
+        f"The least MSE + penalty is {least:.5g}"
+        in cli("sweep", "noisy-line", "--l2", 1, "--lr", "0.01,0.02").out
+    )

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -147,3 +151,11 @@ def test_each_epoch_visits_every_row_once(rows, size, epochs, features):
     assert [batch.tolist() for batch in batches.at(list(range(len(each))))] == each
     if rows > 12 and size < rows:
         assert len(np.unique(orders, axis=0)) == epochs
+
+
+def test_keras_trains_on_tensorflow_whatever_the_environment_says(logs):
+    steps = f"linreg_tb.run('keras', logdir={str(logs)!r}).steps"
+    code = f"import linreg_tb, os; print({steps}, os.environ['KERAS_BACKEND'])"
+    env = os.environ | {"KERAS_BACKEND": "jax", "TF_USE_LEGACY_KERAS": "1"}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    assert done.stdout.split() == ["500", "jax"], done.stderr

@@ -62,7 +62,3 @@ class Model:
     def predict(self, X: Array) -> Array:
         """(rows,): ŷ, or the probability of the second class."""
         return sigmoid(self.score(X)) if self.logistic else self.score(X)
-
-    def contributions(self, X: Array) -> Array:
-        """(rows, units): what each unit of the last layer adds to b."""
-        return self.layers(X)[-1] * self.parameters["w"]

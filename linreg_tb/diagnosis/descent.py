@@ -8,7 +8,7 @@ import numpy as np
 from linreg_tb.core.finding import Diagnosis, Finding, advised
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import listed, number
-from linreg_tb.diagnosis.data_findings import badly_scaled, data_findings, entangled
+from linreg_tb.diagnosis.data_findings import badly_scaled, entangled
 from linreg_tb.diagnosis.own_batches import outlook_of
 from linreg_tb.diagnosis.remedies import WORTH_WAITING, more_epochs, remedy
 from linreg_tb.diagnosis.symptoms import standing, symptom_of
@@ -26,7 +26,7 @@ def diagnose(problem: Problem, trace: Trace, known: str | None = None) -> Diagno
     diagnosis = standing(outlook, trace, known)
     if diagnosis.verdict in ("running", "interrupted") or outlook.stepping == "unknown":
         return diagnosis
-    findings = [*_root_cause(problem, outlook, trace, diagnosis), *data_findings(problem)]
+    findings = _root_cause(problem, outlook, trace, diagnosis)
     if problem.settings.own_loop:
         findings = [replace(each, remedy=_in_words(each.options), options={}) for each in findings]
     return replace(diagnosis, findings=tuple(findings))

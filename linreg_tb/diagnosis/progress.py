@@ -81,7 +81,7 @@ def _verdict(problem: TableTraining, trace: Trace, gap: float, limit: float | No
     if not settings.hidden:
         return "no_optimum"
     lately = loss[~late].min(initial=loss[0]) - floor
-    small = min(max(0.05 * floor, 1e-3 * loss[0]), 0.05 * (loss[0] - floor))
+    small = min(max(0.05 * floor, 0.01 * loss[0]), 0.05 * (loss[0] - floor))
     return "settled" if lately <= small else "stopped_early"
 
 

@@ -16,8 +16,8 @@ from linreg_tb.quadratic.table_training import Part, TableTraining
 
 GROSS = 6  # robust spreads from the line: with normal noise, one row in 500 million
 FEW = 0.2  # of the rows
-FAN = 2.0  # times as wide at one end
-SPARE_ROWS = 8  # beyond one for each parameter: with fewer, residuals say nothing
+FAN = 1.6  # times as wide at one end
+SPARE_ROWS = 6  # beyond two for each parameter: with fewer, residuals say nothing
 
 
 def line_findings(problem: TableTraining) -> list[Finding]:
@@ -31,7 +31,7 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
     if binary := list(binary_target(problem)):
         return [*binary, *(each for each in of_columns if each.kind != "no-nonlinearity")]
     if "bad-data" in _kinds(of_columns) or (line := _robust_line(problem)) is None:
-        return [*of_columns, *([] if of_columns else uncertain_weights(problem))]
+        return of_columns or uncertain_weights(problem)
 
     sample, outliers = problem.train.sample, list[Finding]()
     fitted = sample.X @ line[:-1] + line[-1]
@@ -46,10 +46,12 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
         ):
             of_columns = [each for each in of_columns if each.kind != "no-nonlinearity"]
             outliers = [gross] if squared else []
-    if outliers or "no-nonlinearity" in _kinds(of_columns):  # mend that first: the rest may follow from it
+    if outliers:  # mend that first: the rest may follow from it
         return [*outliers, *of_columns]
+    bent = "no-nonlinearity" in _kinds(of_columns)
     uneven = [_uneven_spread(problem, fan)] if fan and problem.uncertainty else []
-    return [*of_columns, *uneven, *uncertain_weights(problem)]
+    uneven = [each for each in uneven if each.options or not bent]  # a missed curve looks like a fan too
+    return [*of_columns, *uneven, *uncertain_weights(problem, may_drop=not bent)]
 
 
 def findings_of_columns(problem: TableTraining, rows: Part) -> list[Finding]:
@@ -76,7 +78,8 @@ def binary_target(problem: TableTraining) -> Iterator[Finding]:
         yield advised("binary-target", "remark", cause, {"loss": "logistic"})
 
 
-def uncertain_weights(problem: TableTraining) -> list[Finding]:
+def uncertain_weights(problem: TableTraining, may_drop: bool = True) -> list[Finding]:
+    """A feature with no straight effect may have a curved one, and must then not be dropped."""
     sure, encoding = problem.uncertainty, problem.data.encoding
     if not sure or (sure.noise is not None and sure.noise <= 1e-10 * problem.train.moments.rms[-1]):
         return []
@@ -92,7 +95,7 @@ def uncertain_weights(problem: TableTraining) -> list[Finding]:
     # One at a time, since features that move together may each be needless only beside the other.
     columns = [feature.column for feature in encoding.features]
     alone = [columns[j] for j in unsure if columns.count(columns[j]) == 1 and len(encoding.columns) > 1]
-    return [advised("uncertain-weight", "remark", cause, {"drop": alone[0]} if alone else {})]
+    return [advised("uncertain-weight", "remark", cause, {"drop": alone[0]} if alone and may_drop else {})]
 
 
 def _kinds(findings: list[Finding]) -> set[str]:

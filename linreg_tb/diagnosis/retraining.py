@@ -1,13 +1,14 @@
 """Why a descent fell short where no formula can say, and a cure that is proven by training again."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from linreg_tb.core.finding import Diagnosis, Finding, Level, advised
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import number, percent
 from linreg_tb.diagnosis.progress import coefficients, least_loss, progress
+from linreg_tb.diagnosis.remedies import PATIENCE
 from linreg_tb.models.problems import problem_of
 from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.quadratic.tuning import rounded
@@ -32,14 +33,13 @@ def root_cause(problem: TableTraining, trace: Trace, diagnosis: Diagnosis, retra
         return []
     if verdict == "settled" and trace.loss[-1] < 0.2 * trace.loss[0] < _loss_of_the_mean(problem):
         return []
-    options, proof = next(_cures(problem, trace, verdict, retrain), ({}, ""))
+    options, proof = _cure(problem, trace, verdict, retrain)
     if verdict == "settled" and not options:
         return []
 
     kind, cause = _symptom(problem, trace, diagnosis)
-    unlearned = trace.loss[-1] - (least_loss(problem) or 0) > 0.5 * (
-        trace.loss[0] - (least_loss(problem) or 0)
-    )
+    least = least_loss(problem) or 0.0
+    unlearned = trace.loss[-1] - least > 0.25 * (trace.loss[0] - least)
     rate = options.get("lr", settings.lr)
     if "scale" in options and settings.scale == "none":
         kind, cause = "unscaled-features", f"{cause}. The data are not scaled"
@@ -99,26 +99,30 @@ def _symptom(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> tupl
     return "too-few-steps", f"Descent stopped with {name} at {now}, where its optimum is {best}"
 
 
-def _cures(
-    problem: TableTraining, trace: Trace, verdict: str, retrain: Retrain
-) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each is the options to add, and what they reached."""
+def _cure(problem: TableTraining, trace: Trace, verdict: str, retrain: Retrain) -> tuple[dict[str, Any], str]:
+    """The options to add, and what they reached. Both are empty if nothing worked."""
     given = problem.given
     released = list(
         dict.fromkeys(frozenset(names & given.keys()) for names in _RELEASED if names & given.keys())
     )
 
-    def tried(names: frozenset[str]) -> tuple[dict[str, Any], str] | None:
+    def tried(names: frozenset[str]) -> tuple[int, dict[str, Any], str] | None:
         other = _changed(problem, {name: value for name, value in given.items() if name not in names})
         # The runs of a sweep often have one cure, which is then tried once.
         result = problem.train.once(("retrained", other.settings), lambda: retrain(other))
         if result is None or not (proof := _proof(other, result, float(trace.loss[-1]), verdict)):
             return None
-        return _as_options(problem, other, result), proof
+        return int(result.steps[-1]), _as_options(problem, other, result), proof
 
     if problem.settings.hidden and not (released and tried(released[-1])):
-        return  # each try takes as long as the run
-    yield from (cure for cure in map(tried, released) if cure and cure[0])
+        return {}, ""  # each try takes as long as the run
+    cures = []
+    for cure in filter(None, map(tried, released)):
+        cures.append(cure)
+        if cure[0] <= max(PATIENCE, problem.total_steps):
+            break
+    _, options, proof = min(cures, key=lambda each: each[0], default=(0, {}, ""))
+    return (options, proof) if options else ({}, "")
 
 
 def _changed(problem: TableTraining, given: dict[str, Any]) -> TableTraining:

@@ -129,14 +129,20 @@ class NetworkProblem(TableTraining):
                 inputs_and_units = len(weights) + weights.size / len(weights)
                 weights[...] = random.uniform(-1, 1, weights.shape) * math.sqrt(6 / inputs_and_units)
         if self.settings.start == "spread":
-            # Keras starts every unit nearly straight, and bent at 0. Here each bends sharply at some row.
-            first, rows = parameters["W1"], self.scaling.apply(self.train.sample.X)
-            sharpness = 1 + 1 / len(first) ** 2 * (2 if self.settings.activation != "relu" else 0)
-            sharpness *= 2 if self.settings.activation == "sigmoid" else 1
-            first *= sharpness / np.linalg.norm(first, axis=0) / max(1, math.sqrt(len(first)) / 2)
-            parameters["b1"][...] = -np.sum(random.choice(rows, first.shape[1]) * first.T, axis=1)
-            parameters["w"] *= 0.1
+            self._spread_out(parameters)
         return start
+
+    def _spread_out(self, parameters: dict[str, Array]) -> None:
+        """Keras starts each first unit nearly straight, and bent at 0. Here they bend all over the rows."""
+        first, activation = parameters["W1"], self.settings.activation
+        (inputs, units), signs = first.shape, np.sign(first[0])
+        # Sharp bends suit a curve of one or two inputs. With many, they would only learn the noise.
+        sharpness = {"tanh": 1 + 2 / inputs**2, "sigmoid": 2 + 4 / inputs**2}.get(activation, 1.0)
+        first *= sharpness / max(1, math.sqrt(inputs) / 2) / np.linalg.norm(first, axis=0)
+        along = np.sort(self.scaling.apply(self.train.sample.X) @ first * signs, axis=0)
+        places = ((np.arange(units) + 0.5) / units * len(along)).astype(int)
+        parameters["b1"][...] = -signs * along[places, np.arange(units)]
+        parameters["w"] *= 0.1
 
     def in_units(self, path: Array) -> Array:
         return self.network_scaling.to_units(self.landscape.layout, path)

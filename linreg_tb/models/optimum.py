@@ -42,7 +42,7 @@ def _separation(landscape: LinearLandscape, theta: Array, step: Array, iteration
     """Its proof is a line that has no row on its wrong side."""
     Z, sides = landscape.scaled.X, 2 * landscape.scaled.y - 1
     margins, gains = (sides * (Z @ line[:-1] + line[-1]) for line in (theta, step))
-    if margins.min() > 0:
+    if margins.min() > 0 or (margins + 1e4 * gains).min() > 0:
         return Separation(theta, len(sides))
     if gains.min() >= -1e-8 * gains.max() or iteration == MOST_ITERATIONS - 1:
         return Separation(step, int(np.sum(gains > 1e-4 * gains.max())))
