@@ -47,6 +47,8 @@ def drawings(training: Training, trace: Trace, final: bool, summary: Summary) ->
     inputs = Inputs.of(np.vstack([each.X for each in shown.values()]))
     for part, each in shown.items():
         arrays[f"sample{part}"] = np.column_stack([each.X, each.y] if is_line or inputs else [each.y])
+    if summary.w and not (is_line or inputs):
+        arrays["spreads"] = shown[""].X.std(axis=0)
     if is_line:  # the views work a line out for themselves
         return arrays
     return arrays | predictions(landscape, trace.parameters[frames], shown, inputs, classes, final)

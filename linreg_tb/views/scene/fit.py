@@ -21,7 +21,7 @@ def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
     columns, probe = probed(snapshot)
     drawn = {
         "target": _axis(encoding.target),
-        "features": encoding.names,
+        "spreads": arrays.get("spreads", snapshot.sample[:, :-1].std(axis=0)),
         "classes": encoding.classes,
         "inputs": inputs_of(snapshot, columns, probe),
         "rows": summary.rows,

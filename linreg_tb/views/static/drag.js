@@ -60,7 +60,7 @@ export function refitted({ fit, surface }, text) {
   const exact = [w, my - w * mx];
   const least = weight * mean(train.map(([x, y]) => (w * x + exact[1] - y) ** 2)) + ridge * w ** 2;
 
-  // Above its least, the loss is weight·(spread·δw² + (δw·mx + δb)²): two squares, each linear in the old u.
+  // Above its least, the loss is weight·(spread·δw² + (δw·mx + δb)²), and both are linear in u.
   const [slope, level] = [reads[0], reads[0].map((read, k) => read * mx + reads[1][k])];
   const entry = (j, k) => 2 * weight * (spread * slope[j] * slope[k] + level[j] * level[k]);
   const angle = Math.atan2(2 * entry(0, 1), entry(0, 0) - entry(1, 1)) / 2;
@@ -72,9 +72,10 @@ export function refitted({ fit, surface }, text) {
   const curvatures = eigenvectors.map(
     (each) => 2 * weight * (spread * dot(slope, each) ** 2 + dot(level, each) ** 2),
   );
+  // The new optimum's u.
   const [dw, db] = exact.map((value, i) => value - line[i]);
   const [[a, b], [c, d]] = reads;
-  const shift = [d * dw - b * db, a * db - c * dw].map((value) => value / (a * d - b * c)); // the new optimum's u
+  const shift = [d * dw - b * db, a * db - c * dw].map((value) => value / (a * d - b * c));
 
   const renewed = (axis) => ({
     ...axis,

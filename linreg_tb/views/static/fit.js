@@ -193,7 +193,7 @@ function plane({ fit, own }) {
     [fit.target, padded(extent([...heights, ...rows.map(actual)]))],
   ];
   return {
-    description: `${fit.target.name} over ${fit.inputs[0].name} and ${fit.inputs[1].name}, with the model's plane`,
+    description: `${fit.target.name} over both features, with the model's plane`,
     layout: solidLayout(axes, { x: 1.1, y: -1.75, z: 0.6 }),
     traces: [
       ...points.map((each) => ({ ...each, type: "scatter3d", marker: { ...each.marker, size: 3 } })),

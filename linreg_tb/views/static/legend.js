@@ -39,7 +39,7 @@ export function differing(tracks) {
   return [...keys, ...OF_DESCENT.filter((key) => kinds(tracks, [key]) > 1)];
 }
 
-/** What sets each run apart: its name if it was given one of its own, and the settings that most do not share. */
+/** What sets each run apart: a name of its own, and the settings that most do not share. */
 function labelsOf(tracks) {
   const keys = differing(tracks);
   const names = new Set(tracks.map(({ name }) => name));

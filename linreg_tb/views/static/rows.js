@@ -1,22 +1,23 @@
-// What the figures of the fit share. A row is [features…, y], and a line is [weights…, b].
+// What the figures of the fit share. A row is [features…, y], and a linear model is [weights…, b].
 
-import { colour, dots } from "./look.js";
-import { chunks, linspace } from "./numbers.js";
+import { colour, dots, line } from "./look.js";
+import { chunks, extent, linspace } from "./numbers.js";
 
+const FEW_RUNS = 3;
 export const FEW_ROWS = 40; // up to here, dots are large and each row's error is drawn as a stick
 
 export const actual = (row) => row.at(-1);
 export const allRows = (fit) => [...fit.train, ...(fit.test ?? [])];
 
-export function predict(line, row) {
-  let sum = line.at(-1);
-  for (let i = 0; i < line.length - 1; i++) sum += line[i] * row[i];
+export function predict(model, row) {
+  let sum = model.at(-1);
+  for (let i = 0; i < model.length - 1; i++) sum += model[i] * row[i];
   return sum;
 }
 
 /** A line's value for each training row, and then each test row. */
-export const onRows = (fit, line) => allRows(fit).map((row) => predict(line, row));
-export const onProbe = (fit, line) => fit.probe.map((row) => predict(line, row));
+export const onRows = (fit, model) => allRows(fit).map((row) => predict(model, row));
+export const onProbe = (fit, model) => fit.probe.map((row) => predict(model, row));
 
 /** The model's predictions for each training row, and then each test row. */
 export function predictedAt(fit, frame) {
@@ -55,10 +56,18 @@ export function clouds(fit, coordinates, color = colour("rows")) {
   return fit.test ? [train, cloud(fit.train.length, undefined, "test", testLook)] : [train];
 }
 
-/** The compared runs whose last model is stored over the same inputs. */
-export function fittedOverlays({ fit, overlays }) {
+/** The compared runs whose last model is stored over the same inputs. Of a few that end alike, each shows. */
+export function fittedOverlays({ scene, fit, overlays }) {
   const names = ({ inputs }) => JSON.stringify(inputs.map(({ name }) => name));
-  return overlays.filter(
+  const shown = overlays.filter(
     ({ fitted, verdict }) => fitted && verdict !== "diverged" && names(fitted) === names(fit),
   );
+  return shown.map((other, i) => {
+    const { values } = other.fitted;
+    const [low, high] = extent(values);
+    const covers = ({ fitted }) =>
+      values.every((value, j) => Math.abs(value - fitted?.values[j]) < (high - low) / 50);
+    const above = shown.length > FEW_RUNS ? [] : [...shown.slice(i + 1), scene.track].filter(covers);
+    return { ...other, look: line(other.look.line.color, 2.5 + 5 * above.length, other.look.line.dash) };
+  });
 }

@@ -3,7 +3,7 @@
 import { measureIn, sharedMeasures } from "./curves.js";
 import { OF_THE_MODEL, differing, settingText } from "./legend.js";
 import { axis, colour, dots, here, hue, line, plain, sentence } from "./look.js";
-import { extent, mean, padded, short } from "./numbers.js";
+import { extent, padded, short } from "./numbers.js";
 import { logAxis, lossName } from "./scales.js";
 
 const NAMED_WEIGHTS = 8;
@@ -107,10 +107,8 @@ export function errorFigure(state) {
 export function penaltyFigure(state) {
   const { key } = sweepOf(state);
   const { runs, x, xaxis } = places(state, key);
-  const paths = Object.keys(state.scene.track.w).map((name) => {
-    const column = state.fit.train.map((row) => row[state.fit.features.indexOf(name)]);
-    const centre = mean(column);
-    const spread = Math.sqrt(mean(column.map((value) => (value - centre) ** 2)));
+  const paths = Object.keys(state.scene.track.w).map((name, index) => {
+    const spread = state.fit.spreads[index];
     const y = runs.map(({ w }) => spread * (w[name] ?? NaN));
     const hovertext = runs.map(({ w, label }) =>
       plain(`${label}: w for ${name} = ${short(w[name] ?? null, 4)}`),
@@ -126,12 +124,13 @@ export function penaltyFigure(state) {
           : line(colour("contour"), 1);
       return { x: runs.map(x), y, ...look, hovertext, hoverinfo: "text" };
     });
+  const zero = { zeroline: true, zerolinecolor: colour("muted") };
   const range = padded(extent([0, ...paths.flatMap(({ y }) => y)]));
   return {
     description: `Each weight against ${key}`,
     layout: {
       xaxis,
-      yaxis: axis("weight × its feature's spread", range, { zeroline: true, zerolinecolor: colour("muted") }),
+      yaxis: axis("weight × its feature's spread", range, zero),
     },
     traces,
     moving: () => [],
