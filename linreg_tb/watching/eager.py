@@ -134,7 +134,9 @@ class EagerHooks:
         function = model = None
         with self._watcher.own_work():
             if not (function := self._functions.get(atomic.name)):
-                function = self._functions[atomic.name] = Function.of(atomic, inputs)
+                function = self._functions[atomic.name] = Function.of(
+                    atomic, inputs, self._variables_of(atomic, inputs)
+                )
             model = self._before_call(function, inputs)
         try:
             outputs = original(atomic, *inputs)
@@ -165,7 +167,7 @@ class EagerHooks:
                 self._count(model)
         if (window := self._listener.window) and self._underway:
             if window.detailed:
-                window.variables |= {id(each.handle): each for each in function.graph.variables}
+                window.variables |= self._variables_of(function.atomic, inputs)
             for handle in inputs:
                 unknown = id(handle) not in self._models and not window.knows(handle)
                 if unknown and holds_a_variable(handle) and (window.detailed or is_small(handle)):
@@ -176,12 +178,23 @@ class EagerHooks:
         self, function: Function, inputs: tuple[Any, ...], trained: list[int]
     ) -> EagerModel | None:
         trainable = {id(inputs[place]) for place in function.trainable} - self._watcher.owners.frozen()
-        variables = {id(each.handle): each for each in function.graph.variables}
-        chosen = {key: variables[key] for key in map(id, inputs) if key in trainable or key in trained}
+        variables = self._variables_of(function.atomic, inputs)
+        chosen = {
+            key: variables[key]
+            for key in map(id, inputs)
+            if key in variables and (key in trainable or key in trained)
+        }
         model = self._follow(chosen, trained, by_hand=not function.differentiated)
         if model and function.loops:
             model.followed.seen.notes.append(LOOP_INSIDE)
         return model
+
+    def _variables_of(self, atomic: Any, inputs: tuple[Any, ...]) -> dict[int, Any]:
+        """A function knows the variables that it has captured, and not those that it is passed."""
+        handles = {id(each) for each in inputs if holds_a_variable(each)}
+        found = {id(each.handle): each for each in atomic.graph.variables if id(each.handle) in handles}
+        named = self._watcher.variables_in_scope() if handles - found.keys() else {}
+        return found | {key: named[key][1] for key in named.keys() & handles - found.keys()}
 
     def _write(self, overwrites: bool, original: Any, variable: Any, *more: Any, **named: Any) -> Any:
         if not (self._watching and variable.trainable):

@@ -1,6 +1,7 @@
 """What a compiled function does to its inputs, and its graph."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -35,15 +36,16 @@ class Function:
         return re.sub(r"_\d+$", "", self.name)
 
     @classmethod
-    def of(cls, atomic: Any, inputs: tuple[Any, ...]) -> Self:
+    def of(cls, atomic: Any, inputs: tuple[Any, ...], variables: Mapping[int, Any]) -> Self:
+        """`variables` are by the ids of their handles."""
         graph = atomic.graph
         places = {each.op.name: place for place, each in enumerate(graph.inputs)}
         if not any(each.dtype is tf.resource for each in inputs):
             return cls(atomic, [], [], [], [], False)
         flow = flatten(traced_function(graph, {}))
-        trainable_ids = {id(each.handle) for each in graph.trainable_variables}
-        variables = [op for op in flow.ops if op.type == "Variable" and op.name in places]
-        trainable = [op for op in variables if id(inputs[places[op.name]]) in trainable_ids]
+        trainable_ids = {key for key, each in variables.items() if each.trainable}
+        held = [op for op in flow.ops if op.type == "Variable" and op.name in places]
+        trainable = [op for op in held if id(inputs[places[op.name]]) in trainable_ids]
         ops = _with_insides(flow.ops)
         learned = descendants(trainable, ops, values_only=True)
         writes = [op for op in ops if op.written]
@@ -52,7 +54,7 @@ class Function:
         descended = {op.written for op in writes if learned.intersection(op.sources[1:])}
         differentiated = {variable for descent in flow.descents for variable in descent.gradients}
 
-        def among(chosen: Any, ops: list[Op] = variables) -> list[int]:
+        def among(chosen: Any, ops: list[Op] = held) -> list[int]:
             return sorted(places[op.name] for op in ops if op in chosen)
 
         loops = any(descent.loss.op not in flow.ops for descent in flow.descents)

@@ -134,15 +134,15 @@ class Watcher:
 
     def names_of(self, variables: dict[Any, Any]) -> dict[Any, str]:
         """The name that each was given; or else what the script's code calls it."""
-        in_python: dict[int, str] = {}
-        for name, thing in self.script.scope() if variables else ():
-            if isinstance(thing, tf.Variable) or (
-                type(thing).__name__ == "Variable" and hasattr(thing, "path")
-            ):
-                in_python.setdefault(id(handle_of(thing)), name)
+        in_python = {key: name for key, (name, _) in self.variables_in_scope().items()} if variables else {}
         return {
             key: _own_name(each) or in_python.get(id(handle_of(each)), "") for key, each in variables.items()
         }
+
+    def variables_in_scope(self) -> dict[int, tuple[str, Any]]:
+        """With their plainest names, by the ids of their handles."""
+        named = [(name, each) for name, each in self.script.scope() if _is_variable(each)]
+        return {id(handle_of(each)): (name, each) for name, each in named[::-1]}
 
     def _run_paths(self) -> list[Path]:
         return [model.path for model in self._models if model.path]
@@ -173,6 +173,11 @@ class Watcher:
 def _add_once(notes: list[str], sentence: str) -> None:
     if sentence not in notes:
         notes.append(sentence)
+
+
+def _is_variable(thing: Any) -> bool:
+    """TensorFlow's, or Keras's."""
+    return isinstance(thing, tf.Variable) or (type(thing).__name__ == "Variable" and hasattr(thing, "path"))
 
 
 def _own_name(variable: Any) -> str:

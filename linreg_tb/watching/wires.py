@@ -38,24 +38,13 @@ class WatchedGraph:
                 else self._parameters(trace, position + 1)
             )
             feeds = self._fixed | parameters
-            if step and self._fits(step.batch):
+            if step:
                 feeds = self._fixed | stage.by_op(step.state) | stage.batch(step.batch) | parameters
             with suppress(InputError):
                 numbers[number] = evaluate(
                     {op: each for op, each in feeds.items() if op.is_leaf and op in self._in_flow}, after
                 )
         return numbers
-
-    def _fits(self, batch: Mapping[Any, Any]) -> bool:
-        """An eager step's graph has the size of its batch built in, so a short one cannot go through it."""
-        ops = self._stage.ops
-        return all(
-            all(
-                size in (None, given)
-                for size, given in zip(ops[key].shapes[0] or (), batch[key].shape, strict=False)
-            )
-            for key in batch.keys() & ops.keys()
-        )
 
     def _parameters(self, trace: Trace, position: int) -> dict[Op, Any]:
         values = self._layout.split(trace.parameters[position])

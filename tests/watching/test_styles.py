@@ -38,7 +38,7 @@ def huber(miss):
 def test_the_loss_is_the_one_that_was_descended(watcher, compiled):
     slope, level = tf.Variable(0.0), tf.Variable(0.0)
 
-    def step():
+    def step(slope):  # one variable is passed, and the other captured
         with tf.GradientTape() as tape:
             loss = huber(slope * x + level - y)
         for variable, gradient in zip([slope, level], tape.gradient(loss, [slope, level]), strict=True):
@@ -46,7 +46,7 @@ def test_the_loss_is_the_one_that_was_descended(watcher, compiled):
         return loss
 
     step = tf.function(step) if compiled else step
-    losses = [float(step()) for _ in range(40)]
+    losses = [float(step(slope)) for _ in range(40)]
     (run,) = runs_of(watcher)
     assert (run.steps, run.lr, run.loss_name, run.exact) == (40, 0.3, "Huber", {})
     assert run.parameters == {"slope": slope.numpy(), "level": level.numpy()}
