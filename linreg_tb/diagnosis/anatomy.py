@@ -149,6 +149,17 @@ class Anatomy:
         alone = [each for each in terms if each.op in self.learned and each.op not in self.given]
         return [each for each in alone if each.origin.op.type != "Variable"]
 
+    @cached_property
+    def sources_of_the_target(self) -> list[Tensor]:
+        """The labels as they are fed, or made one-hot, before any arithmetic."""
+        assert self.roles
+        behind = ancestors([self.roles.target.op]) - {self.roles.target.op}
+        return [
+            Tensor(op)
+            for op in self.forward
+            if op in behind & self.given and (op.is_leaf or op.type == "OneHot")
+        ]
+
     def writes(self, variable: Op) -> list[Op]:
         return [op for op in self.flow.ops if op.written is variable]
 

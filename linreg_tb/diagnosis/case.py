@@ -70,13 +70,14 @@ class Case:
 
     @cached_property
     def labels(self) -> Array:
-        """(rows, numbers). A cross-entropy may weigh or smooth its labels, so there they are as given."""
+        """(rows, numbers). A cross-entropy may negate, weigh or smooth its labels. These are as given."""
         assert self.roles
         target = self.values(self.roles.target, self.start)
-        if self.parts.family in ("binary", "categorical") and len(self.roles.labels) == 1:
-            given = self.sample(self.graph)[self.roles.labels[0]]
-            if given.size == target.size and ((given >= 0) & (given <= 1)).all():
-                return given.reshape(target.shape).astype(np.float64)
+        if self.parts.family in ("binary", "categorical"):
+            for source in self.parts.sources_of_the_target:
+                given = self.values(source, self.start)
+                if given.shape == target.shape and _are_shares(given):
+                    return given
         return target
 
     @cached_property
@@ -221,3 +222,7 @@ class Case:
         least = self.evidence.bowl.least_loss if self.evidence.bowl else 0.0
         first = float(self.graph.rough().loss(self.start))
         return 1 + (loss - first) / (abs(first - least) or 1.0)
+
+
+def _are_shares(values: Array) -> bool:
+    return bool(((values >= 0) & (values <= 1)).all())

@@ -93,7 +93,7 @@ def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diag
         yield lambda: _with(broke, tuning.unscaled(case, trials))
         yield partial(units.start_of_the_wrong_size, case, trials)
         yield partial(units.vanishing_gradient, case, trials)
-    if case.poor and not outlook:
+    if case.failed or (case.poor and not outlook):
         yield partial(tuning.too_few_steps, case, trials)
     over_the_limit = symptom and diagnosis.lr_limit and outlook and outlook.rate >= diagnosis.lr_limit
     exact = symptom.cause if symptom and over_the_limit and symptom.kind == "rate-too-high" else ""

@@ -47,7 +47,15 @@ def wrong_rate(case: Case, trials: Trials, exact_cause: str = "") -> Finding | N
     remedy, proof = (_rate(case, trial), trial.proof) if trial is not FAILED else ("", "")
     if trial.factor > 1 and not exact_cause:
         cause = f"{named} makes the steps so short that {case.steps:,} of them end with {case.result.words}"
-        return Finding("rate-too-low", _level(case, trial.factor), cause, remedy, line or None, proof=proof)
+        well_on_its_way = case.shortfall < 0.7 and trials.cures(trials.of_rate(10.0))
+        return Finding(
+            "rate-too-low",
+            "remark" if well_on_its_way else _level(case, trial.factor),
+            cause,
+            remedy,
+            line or None,
+            proof=proof,
+        )
 
     cause = exact_cause or f"{named} makes the steps overshoot, and the run ends with {case.result.words}"
     cause += killed_units(case)
