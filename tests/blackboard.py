@@ -66,7 +66,7 @@ def functions(note, dropped):
     def gelu(x):
         return np.asarray(tf.nn.gelu(x, approximate="tanh" in note))
 
-    same = ["abs", "ceil", "cos", "exp", "floor", "log", "round", "sign", "sin", "tan", "tanh", "trunc"]
+    same = ["abs", "ceil", "cos", "exp", "floor", "log", "sign", "sin", "tan", "tanh", "trunc"]
     return {
         **{name: getattr(np, name) for name in [*same, "mean", "sum"]},
         **{name: lambda x, axis, name=name: getattr(np, name)(x, axis) for name in ("argmax", "argmin")},
@@ -85,6 +85,7 @@ def functions(note, dropped):
         "stop_gradient": lambda x: x,
         "σ": lambda x: 1 / (1 + np.exp(-x)),
         "relu": lambda x: np.maximum(x, 0),
+        "relu6": lambda x: np.clip(x, 0, 6),
         "leaky_relu": lambda x, slope: np.where(x > 0, x, slope * x),
         "elu": lambda x: np.where(x > 0, x, np.expm1(x)),
         "softplus": lambda x: np.log1p(np.exp(x)),

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from linreg_tb.graphs.diagram import Box, Skip
 from linreg_tb.graphs.groups import Group
-from linreg_tb.graphs.terms import ACTIVATIONS, NORMS
+from linreg_tb.graphs.terms import ACTIVATIONS
 
 MOST_OPEN = 10  # a model of up to this many layers is shown whole
-MOST_BOXES = 20  # side by side, where nothing repeats
+MOST_BOXES = 24  # side by side, where nothing repeats
 _LONGEST_PERIOD = 12
 _FAR = 40  # a wire past more steps than this, as from an encoder to a decoder, does not join them in a block
 _LONGEST_OUTLINE = 9
@@ -18,14 +18,34 @@ _ADD = "⊕ add"
 
 def folded(steps: list[Group]) -> list[Group]:
     """The boxes to show first. The others are inside them."""
-    layers = _by_scope(steps)
-    units = _units(layers, merge=True)
-    flat = [each for unit in units for each in (unit.children if unit.box.skips else [unit])]
-    if len(flat) <= MOST_OPEN:
-        for each in flat:
-            each.parent = None
-        return flat
-    return _paged(_repeats(units))
+    units = _units(_by_scope(steps), merge=True)
+    shown = _opened(units, ("branches", "residual block"))
+    if len(shown) > MOST_OPEN:
+        shown = _repeats(units)
+        if len(branching := _opened(shown, ("branches",))) <= MOST_BOXES:  # as a U-Net, which is all skips
+            shown = branching
+    shown = _paged(shown if len(shown) <= MOST_BOXES else _by_row(shown))
+    for each in shown:
+        each.parent = None
+    return shown
+
+
+def _opened(units: list[Group], labels: tuple[str, ...]) -> list[Group]:
+    return [each for unit in units for each in (unit.children if unit.box.label in labels else [unit])]
+
+
+def _by_row(layers: list[Group]) -> list[Group]:
+    """Each layer in one box with its normalisation and its activation."""
+    rows: list[list[Group]] = []
+    for layer in layers:
+        if rows and _follows(layer.parts) and rows[-1][0].box.kind != "block":
+            rows[-1].append(layer)
+        else:
+            rows.append([layer])
+    merged = [_block(_rows([each.parts for each in row])[0], row) if len(row) > 1 else row[0] for row in rows]
+    for block, row in zip(merged, rows, strict=True):
+        block.box = replace(block.box, outline=()) if len(row) > 1 else block.box
+    return merged
 
 
 def _by_scope(steps: list[Group]) -> list[Group]:
@@ -97,7 +117,9 @@ def _units(members: list[Group], *, merge: bool) -> list[Group]:
             )
             units.append(_attention(segment + (segments.pop() if projects else [])))
         elif len(segment) > 3 and len(segment) < len(members):
-            units.append(_block("branches", _paged(segment)))
+            units.append(
+                _block("branches", _paged(segment if len(segment) <= MOST_BOXES else _by_row(segment)))
+            )
         else:
             units += segment
     return units
@@ -208,9 +230,7 @@ def _joined(units: list[Group]) -> Group:
         else:
             plain.append(unit.parts)
     rows += _rows(plain)
-    block = _block(
-        "block", [each for unit in units for each in (unit.children if unit.box.skips else [unit])]
-    )
+    block = _block("block", _opened(units, ("residual block",)))
     block.box = replace(block.box, outline=tuple(rows), skips=tuple(skips))
     return block
 
@@ -218,6 +238,7 @@ def _joined(units: list[Group]) -> Group:
 def _stack(copies: list[Group]) -> Group:
     first = copies[0]
     title = first.box.label if first.box.kind == "block" else " · ".join(first.parts)
+    title = f"({title})" if " · " in title else title
     names = [each.box.name for each in (first, copies[-1])]
     stack = _block(f"{title} × {len(copies)}", _paged(copies), name=" … ".join(names) if all(names) else "")
     stack.box = replace(stack.box, outline=first.box.outline, skips=first.box.skips)
@@ -264,9 +285,12 @@ def _rows(layers: list[tuple[str, ...]]) -> list[str]:
     """A layer's normalisation and activation stand in its row."""
     rows: list[list[str]] = []
     for parts in filter(None, layers):
-        follows = parts[0].partition(" ")[0] in {*ACTIVATIONS, *NORMS, "dropout"} - {"layernorm"}
-        if rows and follows:
+        if rows and _follows(parts):
             rows[-1] += parts
         else:
             rows.append(list(parts))
     return [" · ".join(row) for row in rows]
+
+
+def _follows(parts: tuple[str, ...]) -> bool:
+    return parts[0].partition(" ")[0] in {*ACTIVATIONS, "batchnorm", "dropout"}

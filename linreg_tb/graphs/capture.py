@@ -160,7 +160,10 @@ def _trace_keras(model: Any, arguments: list[Any]) -> Any:
     if len(arguments) == 2 and getattr(model, "compiled", False):
         step = tf.function(lambda X, y: model.train_step((X, y)), autograph=False)
         return step.get_concrete_function(*arguments)
-    inputs = arguments or [tf.TensorSpec(each.shape, each.dtype) for each in model.inputs]
+    inputs = arguments or [
+        tf.TensorSpec(each.shape, each.dtype, each.name if len(model.inputs) > 1 else None)
+        for each in model.inputs
+    ]
     return tf.function(lambda X: model(X)).get_concrete_function(inputs[0] if len(inputs) == 1 else inputs)
 
 

@@ -16,14 +16,14 @@ _MOST_CHILDREN = 100  # TensorBoard lays out all of an opened box at once, which
 _LARGEST_ATTRIBUTE = 1024  # bytes
 # In a node's name, TensorBoard reads these as a namespace, an output's number and a control edge.
 _LOOK_ALIKES = str.maketrans({"/": "∕", ":": "꞉", "^": "ˆ"})
+_UNSEEN = "\u2060"
 _SHORTENINGS = [
     (r", ", ","),
     (r" ([+−@]) ", r"\1"),
     (r"\bsum\(", "Σ("),
     (r" ([=←]) ", r"\1"),
-    (r"^update .* by ", ""),
+    (r"^update .* by ", "update꞉ "),
     (r"(.*)←.*", r"update \1"),
-    (r"^residual block ×", "residual ×"),
 ]
 
 
@@ -67,17 +67,19 @@ def display_graph(groups: list[Group], diagram: Diagram) -> bytes:
 
 def fitted(label: str) -> str:
     """The label, shortened no further than it takes for TensorBoard to show it whole, or nothing."""
+    label = label.translate(_LOOK_ALIKES)
     for pattern, shorter in _SHORTENINGS:
         if not _fits(label):
             label = re.sub(pattern, shorter, label)
-    label = label.translate(_LOOK_ALIKES)
-    return label if _fits(label) else ""
+    # TensorBoard picks the size of type by counting characters, so unseen ones make room for wide letters.
+    padded = (label + _UNSEEN * count for count in range(8))
+    return next(filter(_fits, padded), "")
 
 
 def _fits(label: str) -> bool:
     """TensorBoard shrinks the type from 9 to 6 px between 11 and 18 characters, for a box 52 px wide."""
     size = min(9, 9 - 3 * (len(label) - 11) / 7)
-    return len(label) <= 18 and ems(label) * size <= 52
+    return len(label) <= 18 and ems(label.rstrip(_UNSEEN)) * size <= 50
 
 
 def _scopes(groups: list[Group]) -> dict[Group, str]:
@@ -99,14 +101,19 @@ def _wordings(group: Group) -> Iterator[str]:
     """From the one that says most to the one that says least."""
     box = group.box
     if box.kind == "block":
+        if box.label.startswith("residual block"):  # there are many, and each needs a name of its own
+            yield f"{box.symbol}: {box.label.replace(' block', '')}"
         count = re.search(r" × \d+$", box.label)
-        short = f"block{count[0]}" if count else box.label.removeprefix("residual ")
-        yield from (box.label, f"{box.symbol} = {short}", box.name, box.symbol)
-        return
-    yield box.label
+        yield from (
+            box.label,
+            f"{box.symbol}: {box.label}",
+            f"{box.symbol}: block{count[0] if count else ''}",
+        )
+    else:
+        yield box.label
     if group.term and group.term.args:
-        if box.name or group.children:
-            yield from (f"{box.symbol}: {each}" for each in (" ".join(group.parts), group.parts[0], box.name))
+        words = (" ".join(group.parts), group.parts[-1 if box.kind == "loss" else 0], box.name)
+        yield from (f"{box.symbol}: {each}" for each in words if each and not re.search(r"\bx\b", each))
         yield f"{box.symbol} = f({', '.join(each.box.symbol or '∇' for each in group.sources)})"
     yield box.symbol or box.kind
 

@@ -141,8 +141,12 @@ class Forward:
                 "add" if all(e.size == term.size and e not in self._of_variables for e in term.args) else ""
             )
         if kind == "op":
-            return str(term.setting[0])
-        return kind if kind in {*ACTIVATIONS, *NORMS, "concat", "dropout", "pad"} else ""
+            return str(term.setting[0]).removesuffix("Native")
+        return (
+            kind
+            if kind in {*ACTIVATIONS, *NORMS, "concat", "cross-entropy", "dropout", "huber", "pad"}
+            else ""
+        )
 
 
 def _mentioned(term: Term, marked: set[Term]) -> Iterator[Term]:

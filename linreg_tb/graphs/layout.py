@@ -68,7 +68,7 @@ class Picture:
 
         def cost(gap: float, ideal: float) -> float:
             crossing = {e.source for e in self._level.links if across[e.source] < gap < across[e.target]}
-            return len(crossing) + 4 * abs(gap - ideal) * count / width
+            return len(crossing) + 7 * abs(gap - ideal) * count / width
 
         breaks = {
             min(gaps, key=lambda gap: cost(gap, width * row / count)) for row in range(1, count) if gaps

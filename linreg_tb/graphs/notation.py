@@ -92,7 +92,7 @@ class _Writer:
         if kind in COMPARISONS:
             return f"[{self.within(args[0], SUM)} {kind} {self.within(args[1], SUM)}]", ATOM
         axes = f", axis={setting[0] if len(setting) == 1 else setting}" if isinstance(setting, tuple) else ""
-        return f"{_SPELLED.get(kind, kind)}({self.listed(args)}{axes})", ATOM
+        return f"{_SPELLED.get(kind, kind)}({self.listed(args)}{axes.replace('-', '−')})", ATOM
 
     def _factor(self, term: Term) -> str:
         """The left side of a product or a quotient."""

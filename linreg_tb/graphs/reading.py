@@ -11,7 +11,7 @@ from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.sizes import Sizes
 from linreg_tb.graphs.terms import Term, apply, is_list, long_axes, number, reduced, size_of, transposed
 
-_PLAIN = "Abs Ceil Cos Elu Erf Erfc Exp Floor Log Relu Round Selu Sign Sin Softplus Sqrt Square Tan Tanh"
+_PLAIN = "Abs Ceil Cos Elu Erf Erfc Exp Floor Log Relu Relu6 Selu Sign Sin Softplus Sqrt Square Tan Tanh"
 _ELEMENTWISE = {
     **{name: name.lower() for name in _PLAIN.split()},
     **{"Add": "+", "AddV2": "+", "BiasAdd": "+", "Sub": "−", "Mul": "·", "RealDiv": "/", "Pow": "^"},
@@ -87,7 +87,8 @@ class Reading:
 
     def _constant(self, tensor: Tensor, value: Any) -> Term:
         if value.dtype.kind not in "biuf":
-            return Term("text", setting="…")
+            text = value.item().decode(errors="replace") if value.size == 1 and value.dtype == object else "…"
+            return Term("text", setting=f'"{text}"' if text != "…" and len(text) < 30 else "…")
         if value.size == 1:
             return number(value.item())
         if value.size and not tensor.op.title and np.all(value == value.flat[0]):
@@ -155,8 +156,6 @@ class Reading:
                 return apply("/", 1, *self.operands(op))
             case "Log1p":
                 return apply("log", apply("+", 1, *self.operands(op)))
-            case "Relu6":
-                return apply("clip", *self.operands(op), 0, 6)
             case "LeakyRelu":
                 return apply("leaky_relu", *self.operands(op), layers.option(op, "alpha"))
             case "L2Loss":

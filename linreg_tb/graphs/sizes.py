@@ -20,7 +20,7 @@ from tensorflow.python.framework.tensor_util import try_evaluate_constant  # aft
 
 _LETTERS = "nmkpq"
 _PICKING = {"ConcatV2", "GatherV2", "Pack", "Prod", "Slice", "StridedSlice", "Unpack"} | RESHAPING
-_ANY_ROWS = {"ConcatV2", "GatherV2", "MatMul"}  # their inputs need not have the same number of rows
+_ANY_ROWS = {"GatherV2", "MatMul"}  # their inputs need not have the same number of rows
 
 
 class Sizes:
@@ -153,7 +153,9 @@ class Sizes:
             met = [rows_of[each] for each in op.sources if each in rows_of]
             if met and op.type not in MEASURING and (None in (Tensor(op).shape or ()) or _loops(op)):
                 rows_of[op] = met[0]
-                if op.type not in _ANY_ROWS:
+                if op.type not in _ANY_ROWS and not (
+                    op.type == "ConcatV2" and self.value(op.inputs[-1]) == 0
+                ):
                     joined = {first[each] for each in met}
                     first |= {each: first[met[0]] for each in inputs if first[each] in joined}
         sizes: dict[tuple[Op, int], int] = {}
@@ -184,7 +186,12 @@ class Sizes:
             return None
         if _loops(tensor.op) and tensor.shape.count(None) == 1 and self._rows:  # a loop keeps its batch
             return tuple(self._rows if size is None else size for size in tensor.shape)
-        return tuple(self._fresh("?") if size is None else size for size in tensor.shape)
+        copies = self._copies.get(tensor.op)  # it may have found some of the sizes
+        found = copies[tensor.port].shape.with_rank(len(tensor.shape)).as_list() if copies else tensor.shape
+        return tuple(
+            old if old is not None else self._fresh("?") if new is None or self.is_unexplained(new) else new
+            for old, new in zip(tensor.shape, found, strict=True)
+        )
 
     def _fresh(self, letter: str) -> int:
         self._open[prime := next(self._primes)] = letter

@@ -10,7 +10,7 @@ from linreg_tb.graphs.ops import Tensor
 
 Dims = tuple[int, ...]
 COMPARISONS = {">", "≥", "<", "≤", "=", "≠"}
-ACTIVATIONS = {"elu", "gelu", "leaky_relu", "relu", "selu", "softmax", "softplus", "tanh", "σ"}
+ACTIVATIONS = {"elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "softmax", "softplus", "tanh", "σ"}
 NORMS = {"batchnorm", "layernorm"}
 VIEWS = {"broadcast", "index", "reshape", "transpose"}  # the same numbers, or some of them
 

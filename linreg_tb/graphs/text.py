@@ -2,7 +2,7 @@
 
 import math
 
-_EMS = dict.fromkeys(" .,:[]()|/·fijlrt²ᵀ₀₁₂₃₄₅₆₇₈₉", 0.3) | dict.fromkeys("mwMW←→…", 0.85)
+_EMS = dict.fromkeys(" .,:[]()|/·fijlrt꞉∕²ᵀ₀₁₂₃₄₅₆₇₈₉", 0.3) | dict.fromkeys("mwMW←→…", 0.85)
 
 
 def shape_text(shape: tuple[int | None, ...] | None) -> str:

@@ -8,7 +8,9 @@ import pytest
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
+from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.evaluate import Evaluator
+from linreg_tb.graphs.simplify import simplify
 
 
 def close(stored, expected):
@@ -80,3 +82,39 @@ def test_what_needs_an_input_that_was_not_fed_is_left_out(plain, feeds):
 def test_values_that_do_not_fit_are_refused(plain, feeds, wrong):
     with pytest.raises(InputError):
         Evaluator(plain)(feeds | wrong)
+
+
+def test_a_short_batch_gets_no_number_that_has_the_traced_rows_built_in():
+    w = tf.Variable(2.0, name="w")
+
+    def step(x, y):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum((w * x - y) ** 2) / len(x)
+        w.assign_sub(0.1 * tape.gradient(loss, w))
+
+    evaluate = Evaluator(simplify(capture(step, tf.ones(4), tf.ones(4))))
+    assert evaluate({"x": np.ones(4), "y": np.zeros(4), "w": 2})["values"]["L"]["values"] == [4]
+    short = evaluate({"x": np.ones(2), "y": np.zeros(2), "w": 2})["values"]
+    assert short["r"]["values"] == [2, 2]
+    assert "L" not in short
+
+
+def test_a_draw_that_cannot_be_repeated_is_owned_up_to():
+    legible = simplify(capture(lambda x: tf.nn.dropout(x, 0.5), tf.ones(6)))
+    numbers = Evaluator(legible)({"x": np.ones(6)})
+    assert legible.diagram.boxes[-1].label == "h₁ = dropout(x, 0.5)"
+    assert set(numbers["values"]["h₁"]["values"]) <= {0, 2}
+    assert numbers["redrawn"] == {"h₁": True}
+
+
+def test_a_large_network_keeps_few_numbers():
+    layers = [tf.keras.layers.Dense(size, "relu") for size in (512, 256, 10)]
+    model = tf.keras.Sequential([tf.keras.Input((784,)), *layers])
+    model.compile("sgd", "mse")
+    X, y = np.random.default_rng(0).normal(size=(32, 784)), np.zeros((32, 10))
+    legible = simplify(capture(model, tf.TensorSpec((None, 784)), tf.TensorSpec((None, 10))))
+    numbers = Evaluator(legible)({"X": X, "y": y} | {each.path: each.numpy() for each in model.weights})
+    assert len(json.dumps(numbers)) < 20_000
+    part, kernel = numbers["values"]["W₁"]["part"], model.weights[0].numpy()
+    kept = np.frombuffer(base64.b64decode(part["float32"]), "<f4").reshape(-1, part["columns"])
+    assert np.array_equal(kept, kernel[:: part["strides"][0], :: part["strides"][1]])
