@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from linreg_tb.watching.callback import Callback
     from linreg_tb.watching.record import record
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Callback",
     "InputError",
