@@ -23,6 +23,7 @@ def made(tmp_path_factory):
     tested = logs | {"test_fraction": 0.3}
     return {
         "line": [linreg_tb.fit(X, Y, **logs)],
+        "origin": [linreg_tb.fit(X, Y + 1, loss="huber", intercept=False, **logs)],
         "poly": list(linreg_tb.sweep(X, Y, poly=[1, 3, 7], **tested)),
         "l2": list(linreg_tb.sweep(np.column_stack([X, 10 * np.cos(X)]), Y, l2=[0.01, 0.1, 1.0], **tested)),
         "loss": list(linreg_tb.sweep(X, Y, loss=["mse", "sse", "huber"], **tested)),
@@ -94,6 +95,13 @@ def test_no_axis_is_a_whitened_direction_unless_asked_for(report, made):
     assert run.settings["scale"] == "whiten"
     assert linked(report, run.name).text_content("#surface .xtitle").startswith("w for x")
     assert "whitened direction" in linked(report, run.name, units="scaled").text_content("#surface .xtitle")
+
+
+def test_a_line_with_no_intercept_has_one_parameter_whatever_its_loss(report, made):
+    (run,) = made["origin"]
+    frame = linked(report, run.name)
+    assert frame.text_content("#surface .ytitle") == "loss (Huber)"
+    assert_allclose(min(traces(frame, "surface")[0]["y"]), run.loss, rtol=1e-3)
 
 
 def test_a_run_of_format_1_has_every_chart(report):

@@ -51,7 +51,7 @@ def test_the_steps_to_converge_are_those_of_the_diagnosis(show, more, name, lr, 
     snapshot = more[name].snapshot
     said = show(name, whatif=1, lr=lr, momentum=momentum).inner_text("#outcome")
     steps = steps_to_converge(snapshot.bowl, snapshot.trace.parameters[0], lr, momentum)
-    assert_allclose(int(re.search(r"about ([\d,]+)", said)[1].replace(",", "")), steps, rtol=0.2)
+    assert_allclose(int(re.search(r"about ([\d,]+)", said)[1].replace(",", "")), steps, rtol=0.06)
 
 
 def test_the_prediction_for_a_diverged_run_goes_all_the_way(show, more):

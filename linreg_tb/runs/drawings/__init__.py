@@ -31,10 +31,13 @@ def drawings(training: Training, trace: Trace, final: bool, summary: Summary) ->
     arrays: dict[str, Array] = {"frames": np.asarray(frames)}
     rows = len(training.train.y) if training.train else 1
     row_cost = max(landscape.layout.size, landscape.cost / (landscape.rows or rows))
+    is_table_line = isinstance(training, TableTraining) and not training.settings.hidden
     if not is_bowl:
-        arrays |= plane(landscape, trace, frames, work, row_cost * rows)
-    if "plane_basis" in arrays and isinstance(training, TableTraining) and not training.settings.hidden:
-        to_line = training.in_units(np.eye(landscape.layout.size))
+        idle = int(is_table_line and not training.settings.intercept)  # b, which then stays at 0
+        arrays |= plane(landscape, trace, frames, work, row_cost * rows, landscape.layout.size - idle)
+    if "plane_basis" in arrays and is_table_line:
+        to_line = training.line(np.eye(landscape.layout.size))
+        assert to_line is not None
         arrays["plane_reads"] = np.asarray(np.linalg.lstsq(to_line, arrays["plane_basis"][:-1].T)[0].T)
     if not training.train:
         return arrays

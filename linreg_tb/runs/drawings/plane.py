@@ -18,14 +18,17 @@ STORED_DIRECTIONS = 1_001  # parameters
 
 
 def plane(
-    landscape: Landscape, trace: Trace, frames: NDArray[np.intp], work: float, cost: float
+    landscape: Landscape, trace: Trace, frames: NDArray[np.intp], work: float, cost: float, trained: int
 ) -> dict[str, Array]:
-    """`cost` is a guess at that of one loss, for a landscape that does not know its own."""
+    """`cost` is a guess at that of one loss, for a landscape that does not know its own.
+
+    Only the first `trained` parameters may move.
+    """
     size, near = landscape.layout.size, in_sight(trace)
     if not len(near) or landscape.cost == math.inf:
         return {}
-    origin, directions, shares = np.zeros(size), np.eye(min(size, 2), size), np.ones(min(size, 2))
-    if size > 2:
+    origin, directions, shares = np.zeros(size), np.eye(min(trained, 2), size), np.ones(2)
+    if trained > 2:
         origin = trace.parameters[near[-1]]
         some = near[:: 1 + len(near) // max(4, DECIDING_NUMBERS // size)]
         directions, shares = main_directions(trace.parameters[some] - origin)
@@ -45,12 +48,12 @@ def plane(
     # Seen from close by, a path that gets nowhere would look like a long way down.
     if not np.ptp(trace.loss[near]) > STUCK * abs(trace.loss[0]):
         spans = np.maximum(spans, max(1.0, np.abs(trace.parameters[0]).max()))
-    if size == 2:
+    if trained == 2:
         spans = _evened(spans, path[near[-1]], loss_at, _highest_shown(trace))
     else:
         spans = np.maximum(spans, spans.max() / 2)
     calls = work / (CALL_COST + (rough.cost or cost) + 20 * size)
-    count = int(np.clip(math.sqrt(calls), FEWEST_TICKS, MOST_TICKS)) * (3 if size == 1 else 1)
+    count = int(np.clip(math.sqrt(calls), FEWEST_TICKS, MOST_TICKS)) * (3 if trained == 1 else 1)
     ticks = np.linspace(middle - 0.75 * spans, middle + 0.75 * spans, count).T
     grid = np.column_stack([each.ravel() for each in np.meshgrid(*ticks)])
 
@@ -59,8 +62,8 @@ def plane(
         arrays["plane_rows"] = np.array(rough.rows)
     if size <= STORED_DIRECTIONS:
         arrays["plane_basis"] = np.vstack([directions, origin])
-    if size <= 2:
-        return arrays | {"plane_downhill": -landscape.gradient(trace.parameters[frames])}
+    if trained <= 2:
+        return arrays | {"plane_downhill": -landscape.gradient(trace.parameters[frames]) @ directions.T}
     if len(frames) <= calls:
         arrays["plane_under"] = loss_at(path[frames])
     return arrays | {"plane_shares": shares}

@@ -64,9 +64,6 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
     for index, axis in zip(sent, spaces["data"].values(), strict=True):
         axis["fromPoint"] = np.eye(1, size, index)[0]
         axis["optimum"] = axis["optimum"] if exact is None else float(exact[index])
-        step = abs(axis["optimum"]) + abs(axis["path"][0]) or 1.0
-        error = coefficients(bowl, optimum + step * to_theta[index])[2][index]
-        axis["tolerance"] = float(CONVERGED * step / error)
     scale = snapshot.settings.scale if table else "none"
     if scale != "none":
         whitened = {tags[i]: f"w for whitened direction {i + 1}" for i in sent if i < size - 1}
@@ -88,6 +85,7 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
         "bowl": {
             "curvatures": curvatures / bowl.gain,
             "start": bowl.offset(path[0]),
+            "goals": _goals(bowl, optimum, path[0], to_point, to_theta),
             "own": _own_descent(snapshot, bowl),
             "table": _small_table(snapshot, bowl, to_point),
         },
@@ -111,6 +109,15 @@ def _leading(
     asked = [index for index, tag in enumerate(shown) if tag in ("b", *wanted)]
     first = list(dict.fromkeys([*by_need, *asked]))
     return sorted(first), [tags[index] for index in sorted(first[:2])]
+
+
+def _goals(bowl: Bowl, optimum: Array, start: Array, to_point: Array, to_theta: Array) -> Array:
+    """Descent has converged once |goal·u| ≤ 1 for each row. These are the parameters with furthest to go."""
+    steps = np.abs(optimum @ to_point) + np.abs(start @ to_point)
+    steps[steps == 0] = 1
+    errors = coefficients(bowl, optimum + steps[:, None] * to_theta)[2].diagonal()
+    goals = (bowl.spectrum[1] @ to_point * errors / steps / CONVERGED).T
+    return np.asarray(goals[np.argsort(-np.abs(goals) @ np.abs(bowl.offset(start)))[:SENT_WEIGHTS]])
 
 
 def _conversions(bowl: TableBowl) -> tuple[Array, Array]:
@@ -147,7 +154,7 @@ def _own_descent(snapshot: Snapshot, bowl: Bowl) -> dict[str, Any]:
     elif len(np.unique(rates[np.isfinite(rates)])) > 1:
         unlike = "a changing rate"
     else:
-        unlike = "other steps" if (miss > 0.02 * moved + 1e-12).any() else ""
+        unlike = "another kind of step" if (miss > 0.02 * moved + 1e-12).any() else ""
     return {
         "lr": lr,
         "momentum": momentum,

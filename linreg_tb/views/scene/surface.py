@@ -24,13 +24,12 @@ def _grid_surface(snapshot: Snapshot) -> dict[str, Any]:
         tags = ["direction-1", "direction-2"]
         labels = [direction_label(index, share) for index, share in enumerate(arrays["plane_shares"])]
     else:
-        tags, scaled = all_tags(snapshot), ", scaled" if snapshot.settings.scale != "none" else ""
+        size = len(arrays["plane_ticks"])
+        tags = all_tags(snapshot)[:size]
+        scaled = ", scaled" if snapshot.settings.scale != "none" else ""
         labels = [tag_label(snapshot, tag) + scaled for tag in tags]
-    basis, optimum, downhill = (
-        arrays.get("plane_basis"),
-        arrays["plane_optimum"],
-        arrays.get("plane_downhill"),
-    )
+    basis, downhill = arrays.get("plane_basis"), arrays.get("plane_downhill")
+    optimum = arrays["plane_optimum"]
     axes = {
         tag: {
             "label": labels[index],

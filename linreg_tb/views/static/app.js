@@ -20,7 +20,7 @@ export class App {
       redraw: () => this.redraw(),
       sceneOf: (name) => source.scene(entriesOf([name])[0], []),
       tracks: async (names) => (await source.tracks(entriesOf(names))).filter(Boolean),
-      ask: source.ask,
+      hasEveryPath: source.hasEveryPath,
     };
     this.head = new Head(this.page, (run) => this.choose(run));
     this.player = new Player((step) => this.change({ step }));

@@ -40,7 +40,7 @@ export class AxisPickers {
   }
 
   show({ scene: { surface }, axes }) {
-    const tags = surface.tags.filter((tag) => this.page.ask || tag in surface.spaces.data);
+    const tags = surface.tags.filter((tag) => this.page.hasEveryPath || tag in surface.spaces.data);
     const names = {
       scaled: "Scaled",
       data: surface.spaces.scaled ? "Data units" : "Parameters",

@@ -93,7 +93,7 @@ export function refitted({ fit, surface }, text) {
     surface: {
       ...surface,
       spaces: mapped(surface.spaces, (space) => mapped(space, renewed)),
-      bowl: { ...surface.bowl, curvatures, start, table },
+      bowl: { ...surface.bowl, curvatures, start, table, goals: surface.bowl.goals.map(turned) },
     },
     least,
   };

@@ -22,7 +22,7 @@ export function forecastOf({ scene, surface, least, axes: chosen }, { lr, moment
 
   const plainLimit = 2 / (own.gain * Math.max(...curvatures));
   const limit = plainLimit * (1 + momentum);
-  const needed = lr < limit ? stepsToConverge(after, Object.values(surface.spaces.data)) : null;
+  const needed = lr < limit ? stepsToConverge(after, surface.bowl.goals) : null;
   const { steps: logged } = scene.track;
   // A run that diverged stopped long before a better rate would be done.
   const enough =
@@ -63,12 +63,10 @@ function shrinking(stride, momentum, steps) {
 }
 
 /** Until every parameter stays within the tolerance of the verdict "converged". Null if that is never. */
-function stepsToConverge(after, parameters) {
+function stepsToConverge(after, goals) {
   const isAway = (steps) => {
     const offsets = after(steps);
-    return parameters.some(
-      ({ reads, tolerance }) => !(Math.abs(dot(reads, offsets)) <= (tolerance ?? Infinity)),
-    );
+    return goals.some((goal) => !(Math.abs(dot(goal, offsets)) <= 1));
   };
   return HORIZONS[HORIZONS.findLastIndex(isAway) + 1] ?? null;
 }

@@ -15,7 +15,7 @@ const STOPPED = "TensorBoard has stopped, so this page is no longer updated. Sta
 export class Logs {
   constructor(plotly) {
     this.plotly = plotly;
-    this.ask = ask;
+    this.hasEveryPath = true;
     this.runs = [];
     this.followed = 0; // when the last run that it moved to was made
     this.everListed = new Set();
