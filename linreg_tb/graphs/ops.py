@@ -11,7 +11,7 @@ Shape = tuple[int | None, ...] | None  # None: not even the rank is known
 RESHAPING = {"BroadcastTo", "Cast", "CheckNumerics", "EnsureShape", "ExpandDims", "Reshape", "Squeeze"}
 MEASURING = {"Rank", "Shape", "ShapeN", "Size"}
 RANDOM = {"RandomStandardNormal", "RandomUniform", "RandomUniformInt", "TruncatedNormal"}
-_WRITING = re.compile(r"Assign|(Resource)?(Sparse)?Apply|(Resource)?Scatter|ResourceStridedSliceAssign")
+WRITING = re.compile(r"Assign|(Resource)?(Sparse)?Apply|(Resource)?Scatter|ResourceStridedSliceAssign")
 
 
 @dataclass(eq=False, repr=False)
@@ -35,7 +35,7 @@ class Op:
     @property
     def written(self) -> "Op | None":
         """The variable that this op changes, if any."""
-        if self.inputs and self.inputs[0].op.type == "Variable" and _WRITING.match(self.type):
+        if self.inputs and self.inputs[0].op.type == "Variable" and WRITING.match(self.type):
             return self.inputs[0].op
         return None
 

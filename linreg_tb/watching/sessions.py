@@ -13,7 +13,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.core.patching import wrapped
 from linreg_tb.graphs.capture import Traced, derivatives_of
 from linreg_tb.graphs.differentiation import derivatives_in
-from linreg_tb.graphs.ops import _WRITING as WRITING
+from linreg_tb.graphs.ops import WRITING
 from linreg_tb.watching.followed import SMALL_STATE, Followed
 from linreg_tb.watching.owners import Owners
 

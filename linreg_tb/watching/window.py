@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from linreg_tb.core.backend import tf
-from linreg_tb.graphs.ops import _WRITING
+from linreg_tb.graphs.ops import WRITING
 from linreg_tb.graphs.roles import SQUASHING
 
 MOST_CALLS = 50_000
@@ -27,7 +27,7 @@ class Call(NamedTuple):
         if self.function:
             return [self.inputs[place] for place in self.function.written]
         return (
-            [each for each in self.inputs if each.dtype is tf.resource] if _WRITING.match(self.type) else []
+            [each for each in self.inputs if each.dtype is tf.resource] if WRITING.match(self.type) else []
         )
 
 
