@@ -8,8 +8,10 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.stored import row_blocks
 
-CHUNK_CELLS = 2**15  # a chunk stays in the processor's cache
+POLISHED_CELLS = 2**15
+ROUND = 1e-3  # the least eigenvalue of a block's correlations at which its Gram matrix keeps 13 digits
 LARGEST = 1e100  # beyond it, squares of squares leave float64
 
 
@@ -26,25 +28,22 @@ class Moments:
 
     @classmethod
     def of(cls, X: Array, y: Array) -> Self:
-        """One QR decomposition of [1 X y], a chunk of rows at a time."""
+        """One QR decomposition of [1 X y], a block of rows at a time."""
         width = X.shape[1] + 2
-        chunk = max(CHUNK_CELLS // width, 8 * width)
         origin = np.append(X[0], y[0])  # measuring from a row keeps the digits of years and timestamps
         R = np.empty((0, width))
-        for start in range(0, len(y), chunk):
-            rows = slice(start, start + chunk)
-            block = np.empty((len(R) + len(y[rows]), width), order="F")
-            block[: len(R)] = R
-            block[len(R) :, 0] = 1
-            np.subtract(X[rows], origin[:-1], out=block[len(R) :, 1:-1])
-            np.subtract(y[rows], origin[-1], out=block[len(R) :, -1])
-            R = np.asarray(np.linalg.qr(block, mode="r"))
+        for rows in row_blocks(X):
+            block = np.empty((len(y[rows]), width), order="F")
+            block[:, 0] = 1
+            np.subtract(X[rows], origin[:-1], out=block[:, 1:-1])
+            np.subtract(y[rows], origin[-1], out=block[:, -1])
+            R = np.asarray(np.linalg.qr(np.vstack([R, _shortened(block)]) if len(R) else block, mode="r"))
         if not (np.abs(np.vstack([R[:, 1:] / np.sqrt(len(y)), origin])) < LARGEST).all():
             raise InputError(
                 f"The data hold numbers beyond {LARGEST:.0e}, too large to square. Use larger units."
             )
         mean, factor = origin + R[0, 1:] / R[0, 0], R[1:, 1:] / np.sqrt(len(y))
-        if width <= len(y) and X.size <= CHUNK_CELLS:
+        if width <= len(y) and X.size <= POLISHED_CELLS:
             _polish(factor, mean, X, y)
         return cls(len(y), mean, factor)
 
@@ -65,6 +64,16 @@ class Moments:
     def r2(self, parameters: Array) -> float:
         variance = self.std[-1] ** 2
         return float(1 - self.mse(parameters) / variance) if variance else np.nan
+
+
+@np.errstate(all="ignore")
+def _shortened(block: Array) -> Array:
+    """Few rows with the same Gram matrix, if the columns are so far from collinear that this quick way is safe."""
+    gram = block.T @ block
+    correlations = gram / np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
+    if np.isfinite(correlations).all() and np.linalg.eigvalsh(correlations)[0] > ROUND:
+        return np.linalg.cholesky(gram).T
+    return block
 
 
 def _polish(factor: Array, mean: Array, X: Array, y: Array) -> None:

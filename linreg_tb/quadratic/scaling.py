@@ -6,6 +6,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Layout
+from linreg_tb.core.stored import row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,12 @@ class Scaling:
     matrix: Array  # (features, features); a column of zeros for each direction in which the data never vary
 
     def apply(self, X: Array) -> Array:
-        return (X - self.centre) @ self.matrix
+        if len(X.shape) == 1:
+            return (X - self.centre) @ self.matrix
+        Z = np.empty(X.shape)
+        for rows in row_blocks(X):
+            np.matmul(X[rows] - self.centre, self.matrix, out=Z[rows])
+        return Z
 
     def extended(self, intercept: bool) -> Array:
         """The matrix with a row and a column for b."""

@@ -205,12 +205,12 @@ class TableTraining(Training):
         if model.logistic:
             confusion = np.bincount(2 * (rows.y > 0) + (score > 0), minlength=4).reshape(2, 2)
             return {"accuracy": float(np.trace(confusion) / len(score)), "confusion": confusion.tolist()}
-        residuals = score - rows.y
+        misses = np.abs(np.subtract(score, rows.y, out=score), out=score)  # a long table's are large
         # The moments lose no digit to rounding.
-        mse = float(np.mean(residuals**2) if model.depth else rows.moments.mse(self.in_units(theta)))
+        mse = float(np.mean(misses**2) if model.depth else rows.moments.mse(self.in_units(theta)))
         variance = float(rows.moments.std[-1] ** 2)
         r2 = 1 - mse / variance if variance else math.nan
-        return {"mse": mse, "rmse": math.sqrt(mse), "mae": float(np.abs(residuals).mean()), "r2": r2}
+        return {"mse": mse, "rmse": math.sqrt(mse), "mae": float(misses.mean()), "r2": r2}
 
     @property
     def _can_learn_truth(self) -> bool:

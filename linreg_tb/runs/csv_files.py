@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TextIO
 
+import numpy as np
+
 from linreg_tb.core.dataset import Array, Encoding
 from linreg_tb.tables.predicting import encode_table
 from linreg_tb.tables.sources import locate, read_table
@@ -50,7 +52,7 @@ def write_predictions(
         if isinstance(column, list):
             return pl.Series([cell and defuse(cell) for cell in column], dtype=pl.String)
         if not isinstance(column, Text):
-            return pl.Series(column, nan_to_null=True)
+            return pl.Series(np.asarray(column), nan_to_null=True)
         cells = pl.Series(column.values, dtype=pl.String).replace("", None)
         risky = cells.str.contains(FORMULA) & ~cells.str.contains(SIGNED_NUMBER)
         return ("'" + cells).zip_with(risky.fill_null(False), cells).gather(column.codes)

@@ -47,7 +47,7 @@ def _rows_with(table: Table, name: str, value: str) -> Mask:
         return np.isin(as_text(column).codes, codes)
     if number := cells.parse_number(cells.TRUTH_VALUES.get(value.lower(), value)):
         wanted = number.with_comma if number.with_point is None else number.with_point
-        if (rows := np.asarray(read_numbers(table, name).values == wanted)).any():
+        if (rows := np.asarray(read_numbers(table, name).values) == wanted).any():
             return rows
     raise unknown(f"row where {name!r} is", value, written)
 
@@ -140,8 +140,9 @@ def _feature_or_reason(table: Table, name: str, has_others: bool) -> Array | Cat
             return free_text
         never_changes = len(feature.levels) == 1
     else:
-        counts = name == table.index and not (feature % 1).any() and feature.min() < filled  # unlike years
-        if counts or (_INDEX_NAME.fullmatch(name) and (np.diff(feature) > 0).all()):
+        values = np.asarray(feature)
+        counts = name == table.index and not (values % 1).any() and values.min() < filled  # unlike years
+        if counts or (_INDEX_NAME.fullmatch(name) and (np.diff(values) > 0).all()):
             return "it only numbers the rows"
-        never_changes = has_others and filled < len(table) and np.nanmin(feature) == np.nanmax(feature)
+        never_changes = has_others and filled < len(table) and np.nanmin(values) == np.nanmax(values)
     return "the same in every row that has a value" if never_changes else feature

@@ -77,7 +77,7 @@ def read_numbers(table: Table, name: str) -> Numbers:
     values = read.values
     for mark in table.reading.na:  # -200 also stands for -200.0
         with contextlib.suppress(ValueError):
-            values = np.where(values == float(mark.replace(",", ".")), np.nan, values)
+            values = np.where(np.equal(values, float(mark.replace(",", "."))), np.nan, values)
     return replace(read, values=values)
 
 
@@ -109,7 +109,7 @@ def trusted(table: Table, name: str) -> Array:
     if (infinite := np.isinf(read.values)).any():
         raise InputError(
             f"Column {name!r} is infinite on {table.first_place(infinite)}. "
-            f"Mend it, or pass --na={read.values[infinite][0]} to drop such rows."
+            f"Mend it, or pass --na={read.values[infinite.argmax()]} to drop such rows."
         )
     if read.note:
         table.notes.append(f"Read {name!r} {read.note}.")

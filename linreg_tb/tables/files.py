@@ -9,14 +9,14 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 from polars.selectors import matches, nested
 
-from linreg_tb.core import limits
+from linreg_tb.core import limits, stored
 from linreg_tb.core.errors import InputError
 from linreg_tb.tables import in_memory, workbook
 from linreg_tb.tables.body import Body
@@ -107,7 +107,7 @@ def _gather(body: Body, na: Collection[str], text_columns: set[str], verbatim: b
     text_columns.update(map(fold, body.names if verbatim else ()))
     texts: dict[str, list[pl.Series]] = {key: [] for key, name in keys.items() if fold(name) in text_columns}
     # A bytearray grows in place, and each goes back to the system as soon as X has its column.
-    floats = {key: bytearray() for key in keys if key not in texts}
+    floats: dict[str, Any] = {key: bytearray() for key in keys if key not in texts}
     places, rows, complete = [], 0, True
     for block in body.blocks(allow_floats=not texts):
         numbers = _plain_numbers(block.select(list(floats)), body.decimal_marks, na)
@@ -117,18 +117,21 @@ def _gather(body: Body, na: Collection[str], text_columns: set[str], verbatim: b
             texts[key] = []
         for series in numbers:
             for chunk in series.get_chunks():
-                floats[series.name] += chunk.to_numpy().data
+                floats[series.name].extend(chunk.to_numpy().data)
         for key, pieces in texts.items():
             complete &= block[key].dtype == pl.String
             pieces.append(block[key])
         places.append(block[PLACE].to_numpy().copy())
+        if rows <= stored.HELD_ROWS < rows + block.height and body.width <= stored.MOST_FILES:
+            floats = {key: stored.StoredColumn(np.frombuffer(held)) for key, held in floats.items()}
         rows += block.height
         check_size(rows, min(body.width - 1, limits.MAX_FEATURES))
     if not complete:
         return None
 
+    floats |= {key: np.frombuffer(held) for key, held in floats.items() if isinstance(held, bytearray)}
     columns: dict[str, Column] = {
-        name: np.frombuffer(floats[key]) if key in floats else _text(pl.concat(texts.pop(key)), verbatim)
+        name: floats[key] if key in floats else _text(pl.concat(texts.pop(key)), verbatim)
         for key, name in keys.items()
     }
     index = body.names[0] if body.header and not body.header[0].strip() else None

@@ -19,6 +19,7 @@ from linreg_tb.tables.sources import read_table, synthetic_set
 from linreg_tb.tables.table import Reading, Table, check_size, count, fold, listing, quote
 from linreg_tb.tables.totals import NO_COINCIDENCE, without_totals
 
+LARGE = 1e9  # a smaller number is no timestamp
 Names = str | Iterable[str]
 Columns = dict[str, Array | Category]
 
@@ -59,8 +60,8 @@ def load_dataset(
         table = choosing.choose_rows(without_totals(table), conditions)
         features = choosing.drop_columns(table, _strings(drop), features)
         dataset = _encode(table, None if target is None else str(target), features, log, poly)
-    for feature, values in zip(dataset.encoding.features, dataset.X.T, strict=True):
-        _check_digits(feature, values)
+    for position in np.flatnonzero(np.abs(dataset.X[0]) > LARGE):
+        _check_digits(dataset.encoding.features[position], dataset.X[:, position])
     _check_digits(dataset.encoding.target, dataset.y)
     if made := synthetic_set(source):
         same = replace(dataset.encoding, na=()) == made.encoding
@@ -105,7 +106,7 @@ def _encode(table: Table, target: str | None, features: list[str], log: list[str
     dates = [name for name in columns if holds_dates(table, name)]
     columns[target] = labels
     for name in logged:
-        if name in dates or not isinstance(columns.get(name), np.ndarray):
+        if name in dates or isinstance(columns.get(name), Category | None):
             raise InputError(f"--log needs the target or a feature of numbers, and {name!r} is neither.")
     classes: tuple[str, ...] = ()
     if isinstance(labels, Category):
@@ -133,7 +134,7 @@ def _encode(table: Table, target: str | None, features: list[str], log: list[str
         raise InputError(f"Two features would be called {twice!r}. Rename that column, or leave it out.")
 
     X = build_matrix(chosen, columns, table)
-    y = build_matrix([encoding.target], columns, table)[:, 0]
+    y = np.asarray(build_matrix([encoding.target], columns, table))[:, 0]
     if np.count_nonzero(y[:-1]) >= NO_COINCIDENCE and np.isclose(y[-1], y[:-1].sum(), rtol=1e-4, atol=0):
         table.notes.append(f"The last {target!r} is the sum of the others. If it is a total, delete its row.")
     notes = (_summary(encoding, len(y)), *table.notes)
@@ -178,7 +179,7 @@ def _about_levels(name: str, levels: Sequence[str]) -> Iterator[str]:
 def _check_digits(feature: Feature, values: Array) -> None:
     """Timestamps in nanoseconds can differ only in digits that float64 rounds away."""
     size = abs(values[0])
-    if 1e9 < size < 2**64 and (size > 2**53 or np.ptp(values)) and (values - values[0]).std() < 1e-12 * size:
+    if LARGE < size < 2**64 and (size > 2**53 or np.ptp(values)) and (values - values[0]).std() < 1e-12 * size:
         raise InputError(
             f"The values of {feature.name!r} are near {size:.3g}, and differ only in their last digits, "
             "which are lost in rounding. Subtract the first value from them all, or leave the column out."
@@ -187,7 +188,8 @@ def _check_digits(feature: Feature, values: Array) -> None:
 
 def _has_three_values(column: Array | Category) -> bool:
     """A straight line passes through any two points, so the powers of a two-valued column add nothing."""
-    return isinstance(column, np.ndarray) and bool(((column > column.min()) & (column < column.max())).any())
+    values = np.asarray(column)
+    return bool(((values > values.min()) & (values < values.max())).any())
 
 
 def _summary(encoding: Encoding, rows: int) -> str:

@@ -1,11 +1,13 @@
 """Apply an encoding: from a table's columns to X and y. Fitting and predicting share this."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from linreg_tb.core.dataset import Array, Feature
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.stored import MOST_FILES, StoredColumn, StoredMatrix
 from linreg_tb.tables.columns import Category
 from linreg_tb.tables.table import Table, check_size
 
@@ -13,6 +15,8 @@ from linreg_tb.tables.table import Table, check_size
 def build_matrix(features: Sequence[Feature], columns: dict[str, Array | Category], table: Table) -> Array:
     """One column for each feature. Empties `columns` as it goes, so a large table is never held twice."""
     check_size(len(table), len(features))
+    if len(features) <= MOST_FILES and any(isinstance(each, StoredColumn) for each in columns.values()):
+        return cast(Array, StoredMatrix(_values(each, columns[each.column], table) for each in features))
     X = np.empty((len(table), len(features)), order="F")
     last_use = {feature.column: position for position, feature in enumerate(features)}
     for position, feature in enumerate(features):
@@ -27,9 +31,9 @@ def _values(feature: Feature, column: Array | Category, table: Table) -> Array:
         code = column.levels.index(feature.level) if feature.level in column.levels else len(column.levels)
         return np.where(column.codes < 0, np.nan, column.codes == code)
     if feature.log:
-        if (outside := column <= 0).any():
+        if (outside := np.less_equal(column, 0)).any():
             raise InputError(
-                f"Cannot take the log of {feature.column!r}: it is {column[outside][0]:g} on "
+                f"Cannot take the log of {feature.column!r}: it is {column[outside.argmax()]:g} on "
                 f"{table.first_place(outside)}, and a log needs values above zero."
             )
         column = np.log(column)

@@ -57,7 +57,7 @@ def _encode(encoding: Encoding, table: Table) -> Array:
             columns[name] = _known_levels(table, table.find(name), encoding.levels[name])
         else:
             columns[name] = read(table, table.find(name))
-    return build_matrix(encoding.features, columns, table)
+    return np.asarray(build_matrix(encoding.features, columns, table))
 
 
 def _known_levels(table: Table, name: str, known: tuple[str, ...]) -> Category:

@@ -40,11 +40,11 @@ class Text:
         return self.values[int(self.codes[row])]
 
 
-Column = Array | Text  # in an Array, NaN is a missing value
+Column = Array | Text  # in an Array, NaN is a missing value; a long one may be a StoredColumn
 
 
 def as_text(column: Column) -> Text:
-    return column if isinstance(column, Text) else Text.of(f"{value:.15g}" for value in column)
+    return column if isinstance(column, Text) else Text.of(f"{value:.15g}" for value in np.asarray(column))
 
 
 @dataclass(frozen=True)

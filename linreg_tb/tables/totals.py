@@ -29,7 +29,7 @@ def without_totals(table: Table) -> Table:
     start, convincing, levels = 0, False, set()
     for row in sorted(labels):
         for rows in (slice(start, row), slice(row)):  # since the last total, or since the top
-            above = [column[rows][~totals[rows]] for column in numeric]
+            above = [np.asarray(column)[rows][~totals[rows]] for column in numeric]
             if _sums_up([column[row] for column in numeric], above, labels[row]):
                 totals[row], start = True, row + 1
                 convincing |= len(above[0]) > 1

@@ -1,7 +1,6 @@
 """What a variant is given, and whom it reports to."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -46,6 +45,7 @@ class Task:
         self.start = self.layout.split(problem.start)
         self.stands_in = _stands_in(problem)
         self.X, self.y = self._stand_in() if self.stands_in else self.real_rows()
+        self.table_rows = problem.rows
         self.batches = Batches(len(self.y), self.X.shape[1], settings)
         self.batch_rows = None if self.stands_in else self.batches.fixed_size  # for a graph's shapes
 
@@ -79,19 +79,16 @@ class Task:
         """For the updates that start from these steps."""
         return rates_at(self.settings, np.divide(steps, self._problem.total_steps))
 
-    def real_rows(self) -> tuple[Array, Array]:
-        """The training rows as descent sees them."""
-        return self._real_rows
-
-    @cached_property
-    def _real_rows(self) -> tuple[Array, Array]:
-        problem, train = self._problem, self._problem.train
+    def real_rows(self, most: int | None = None) -> tuple[Array, Array]:
+        """The training rows, or the first of them, as descent sees them."""
+        problem, y = self._problem, self._problem.train.y[:most]
         if isinstance(problem, ConvexProblem) and self.settings.loss not in SQUARED:
-            return problem.landscape.scaled.X, train.y
-        X = train.X if self.settings.scale == "none" else problem.scaling.apply(train.X)
+            return problem.landscape.scaled.X[:most], y
+        X = problem.train.X[:most] if most else problem.train.X
+        X = np.asarray(X) if self.settings.scale == "none" else problem.scaling.apply(X)
         if isinstance(problem, NetworkProblem):
-            return X, (train.y - problem.network_scaling.centre) / problem.network_scaling.spread
-        return X, train.y
+            y = (y - problem.network_scaling.centre) / problem.network_scaling.spread
+        return X, y
 
     def _stand_in(self) -> tuple[Array, Array]:
         problem = self._problem

@@ -5,7 +5,6 @@ import weakref
 
 import numpy as np
 
-from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.graphs.capture import Traced
 from linreg_tb.graphs.diagram import Numbers
@@ -26,7 +25,7 @@ class TaskGraph:
             weakref.finalize(traced, _graphs.pop, id(traced))
         self.legible, self._evaluate = _graphs[id(traced)]
         self._task, self.note = task, task.note
-        self._rows = len(task.real_rows()[1])
+        self._rows = task.table_rows
         self._is_long = task.stands_in and self._rows > MOST_ROWS
         if self._is_long:
             self.note += f" (a box with a number for each row gives the first {MOST_ROWS:,})"
@@ -35,7 +34,7 @@ class TaskGraph:
         """The graph is evaluated at each step's parameters, on the batch that it really used."""
         task, positions = self._task, trace.spread(FRAMES).tolist()
         steps = trace.steps[positions].tolist()
-        table = _first_rows(task) if self._is_long else task.real_rows()
+        table = task.real_rows(MOST_ROWS) if task.stands_in else (task.X, task.y)
         numbers = {}
         for position, step, rows in zip(positions, steps, task.batches.at(steps), strict=True):
             X, y = (task.X[rows], task.y[rows]) if task.settings.batch_size else table
@@ -51,9 +50,8 @@ class TaskGraph:
         task, evaluate = self._task, self._evaluate
         by_row = {box.symbol for box in self.legible.diagram.boxes if box.shape.startswith("n")}
         arrays = evaluate.arrays({**feeds, "X": task.X, "y": task.y}, after)
-        if (
-            task.settings.loss == "sse"
-        ):  # a stand-in row counts for many, and with no rows only a penalty is left
+        if task.settings.loss == "sse":
+            # A stand-in row counts for many, and with no rows only a penalty is left.
             penalty = evaluate.arrays({**feeds, "X": task.X[:0], "y": task.y[:0]}, after)
             for key in [key for key in arrays if key[1] not in by_row]:
                 arrays[key] = np.asarray(penalty[key] + task.objective.weight * (arrays[key] - penalty[key]))
@@ -64,13 +62,7 @@ class TaskGraph:
         numbers = evaluate.numbers(arrays)
         for section in ("values", "gradients"):
             for tensor in (each for symbol, each in numbers[section].items() if symbol in by_row):
-                tensor["norm"] = safe(
-                    float(tensor["norm"]) * math.sqrt(self._rows / MOST_ROWS)
-                )  # keeps its typical size
+                # Each row keeps its typical size.
+                tensor["norm"] = safe(float(tensor["norm"]) * math.sqrt(self._rows / MOST_ROWS))
                 tensor["shape"][0] = self._rows
         return numbers
-
-
-def _first_rows(task: Task) -> tuple[Array, Array]:
-    X, y = task.real_rows()
-    return X[:MOST_ROWS], y[:MOST_ROWS]
