@@ -44,7 +44,7 @@ def test_the_terminal_shows_learned_exact_and_true(cli):
     (row,) = [line.split() for line in out.splitlines() if "w[x]" in line]
     assert [float(cell) for cell in row[1:]] == pytest.approx([1.9976, 2, 2], abs=1e-4)
     assert all(
-        words in out for words in ("Stopped early", "Total params: 2", "x = 10: 18.98", "try --epochs")
+        words in out for words in ("Stopped short", "Total params: 2", "x = 10: 18.98", "try --epochs")
     )
 
 

@@ -25,9 +25,7 @@ def coefficients(run: Run) -> Table:
     answers = {"learned": {"w": run.w, "b": run.b, "loss": run.loss}, "exact": run.exact, "true": run.truth}
     answers = {title: answer for title, answer in answers.items() if "w" in answer}
     sure = (">std. error", ">95% interval") if _has_doubt(run) else ()
-    table = _table(
-        "log-odds" if run.settings["loss"] == "logistic" else "", *(f">{t}" for t in answers), *sure
-    )
+    table = _table("log-odds" if run.gives_log_odds else "", *(f">{t}" for t in answers), *sure)
 
     def add(label: str, *keys: str) -> None:
         cells = [number(_inside(answer, keys), 7) for answer in answers.values()]

@@ -1,10 +1,11 @@
 """TensorFlow, imported quietly and quickly. Every other module takes `tf` from here."""
 
-import gc
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from linreg_tb.core.collector import without_collecting
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -14,17 +15,8 @@ os.environ.setdefault(
     "XLA_FLAGS", f"--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold={2**40}"
 )
 
-# The import makes a million objects and no garbage; looking for some takes a quarter of its time.
-_collecting = gc.isenabled()
-gc.disable()
-try:
+with without_collecting():
     import tensorflow as tf
-finally:
-    if not gc.get_freeze_count():
-        gc.freeze()
-        gc.unfreeze()  # which leaves them in the oldest generation, unsearched
-    if _collecting:
-        gc.enable()
 
 ACTIVATIONS = {"tanh": tf.tanh, "relu": tf.nn.relu, "sigmoid": tf.sigmoid, "linear": tf.identity}
 

@@ -10,3 +10,4 @@ MAX_PARAMETERS = 100_000  # of a network that the kit trains
 MAX_STEPS = 1_000_000_000
 MAX_SWEEP_RUNS = 200  # TensorBoard keeps a file open for each run, and macOS allows 256
 MAX_GRAPH_NODES = 100_000
+MAX_WATCHED_MODELS = 50  # in one script. It is not refused: the later ones are not followed.

@@ -39,6 +39,11 @@ class Trace:
     def __getitem__(self, positions: Any) -> Self:
         return type(self)(*(getattr(self, each.name)[positions] for each in fields(self)))
 
+    @property
+    def ceiling(self) -> float:
+        """Ten times the first loss. Charts stop there, as a curve that goes higher flattens all else."""
+        return float(self.loss[0] + 9 * abs(self.loss[0]))
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))

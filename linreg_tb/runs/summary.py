@@ -32,7 +32,7 @@ _SCORES = {
 }
 VERDICTS = {
     "converged": "Converged",
-    "stopped_early": "Stopped early",
+    "stopped_early": "Stopped short",
     "settled": "Settled",
     "noise_floor": "At the noise floor",
     "no_optimum": "Stopped, with no optimum to reach,",
@@ -103,7 +103,12 @@ class Summary:
     def line_model(self) -> Model | None:
         """Where the model is linear in its features."""
         line = {"w": np.array([*self.w.values()]), "b": np.array(self.b)}
-        return Model(line, logistic=self.settings.get("loss") == "logistic") if self.w else None
+        return Model(line, logistic=self.gives_log_odds) if self.w else None
+
+    @property
+    def gives_log_odds(self) -> bool:
+        """Whether Xw + b does. A watched classifier may have any loss."""
+        return self.settings.get("loss") == "logistic" or math.isfinite(self.accuracy)
 
     @property
     def facts(self) -> list[str]:
@@ -221,10 +226,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "penalty": penalty,
         "loss_name": settings["loss"].upper() + (" + penalty" if settings["l2"] else ""),
         "parameters": small_values({"w": np.array(w), "b": np.array(_float(stored["b"]))}),
-        "diagnosis": [
-            Finding("other", level, *sentence.rsplit("; try ", 1)).to_dict()
-            for sentence in stored["findings"]
-        ],
+        "diagnosis": [Finding("other", level, sentence).to_dict() for sentence in stored["findings"]],
     }
 
 

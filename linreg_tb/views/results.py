@@ -134,7 +134,7 @@ class Run(Summary):
         exports.write_file(path, exports.graph_file(self.path, path.suffix.lower()[1:], step, raw), force)
 
     def __repr__(self) -> str:
-        left = f"log-odds of {self.target}" if self.settings.get("loss") == "logistic" else self.target
+        left = f"log-odds of {self.target}" if self.gives_log_odds else self.target
         model = f", {equation(left, self.w, self.b)}" if self.w else ""
         return f"<Run {self.run}: {self.headline.lower()}{model}>"
 

@@ -57,7 +57,8 @@ class EagerHooks:
         return found.followed if found else None
 
     def end_step(self) -> None:
-        window, underway, self._underway = self._listener.close(), self._underway, {}
+        window = self._listener.close()
+        underway, self._underway = self._underway, {}
         self._last = list(underway) or self._last
         for model, step in underway.items():
             with self._watcher.own_work(model.followed):
@@ -66,7 +67,8 @@ class EagerHooks:
     def _begin_step(self) -> None:
         """Whose step it is will show only later, so it is taken to be of the same models as the last."""
         self.end_step()
-        last, self._last = [model for model in self._last if not model.followed.closed], []
+        last = [model for model in self._last if not model.followed.closed]
+        self._last = []
         if not last or any(model.followed.wants_next for model in last):
             self._listener.open(detailed=not last or any(model.wants_detail for model in last))
 
@@ -108,9 +110,7 @@ class EagerHooks:
 
     def _from_tape(self, tape: Any, target: Any, sources: dict[int, tuple[Any, Any]]) -> EagerModel | None:
         for model, step in self._underway.items():
-            if (
-                step.losses[:1] and step.losses[0] is target
-            ):  # a tape that is asked for one variable at a time
+            if step.losses and step.losses[0] is target:  # a tape that is asked for one variable at a time
                 self._models |= dict.fromkeys(sources, model)
                 return model
         frozen = self._watcher.owners.frozen()
@@ -228,8 +228,8 @@ class EagerHooks:
         if key not in self._round:
             self._round[key] = variable, read(variable.handle).numpy()
             return None
-        keys, written, self._round = list(self._round), self._round, {}
-        keys = keys[keys.index(key) :]
+        written, self._round = self._round, {}
+        keys = list(written)[list(written).index(key) :]
         self.end_step()
         if model := self._follow({key: written[key][0] for key in keys}, keys, by_hand=True):
             model.followed.begin_step({key: written[key][1] for key in keys})

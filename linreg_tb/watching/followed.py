@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.finding import Diagnosis
 from linreg_tb.core.landscape import Layout
 from linreg_tb.core.limits import MAX_STEPS
-from linreg_tb.core.trace import Step
+from linreg_tb.core.trace import Step, Trace
+from linreg_tb.core.training import Training
 from linreg_tb.graphs.feeding import Arrays, RowLayout
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import Recorder
@@ -42,16 +44,20 @@ Read = Callable[[Sequence[Any]], Arrays[Any]]  # the values of variables, by the
 class Followed:
     def __init__(self, watcher: "Watcher", names: dict[Any, str], read: Read, unused: list[str]) -> None:
         self._watcher, self.read = watcher, read
-        self.parameters, self.count, self.closed = list(names), 0, False
+        self.parameters = list(names)
+        self.count = 0  # of the steps that have begun
+        self.closed = False
         self.seen = Sightings(
             dict(names), self.parameters, watcher.script.scope(), unused, watcher.keras.given
         )
         self._kept: KeptSteps | None = None
         self._recorder: Recorder | None = None
         self._study: Study | None = None
-        self._files, self._moved = ExitStack(), False
+        self._files = ExitStack()
+        self._moved = False
         self._numbers = self._glances = self._next_validation = 0
-        self._last_kept, self._last_validation = -1, dict[int, float]()
+        self._last_kept = -1
+        self._last_validation: dict[int, float] = {}
         self._awaiting_batch: dict[int, Array] = {}  # the parameters of kept steps
         self._last_batch: Arrays[Any] = {}
 
@@ -83,7 +89,8 @@ class Followed:
         """The step to show, in place of any earlier one. The batches that follow are in its terms."""
         if not self._study:
             seen = self.seen
-            seen.step, seen.names, seen.batches, seen.steps = step, names | seen.names, [], {}
+            seen.step, seen.names = step, names | seen.names
+            seen.batches, seen.steps = [], {}
             seen.start = self.read([key for key in variables if key not in seen.start]) | seen.start
 
     def take_batch(self, number: int, batch: Arrays[Any], state: Arrays[Any], loss: float = math.nan) -> None:
@@ -96,10 +103,8 @@ class Followed:
         has_room = self._numbers < KEPT_BATCH_NUMBERS or _is_a_power_of_two(number)
         if theta is not None:
             parameters = self._layout.split(theta) if number < CHECKED_STEPS else {}
-            step, seen.losses[place_of(theta)] = (
-                Step(number, parameters, loss, batch=batch, state=state),
-                loss,
-            )
+            step = Step(number, parameters, loss, batch=batch, state=state)
+            seen.losses[place_of(theta)] = loss
             if has_room:
                 seen.steps[number] = step
             if self._study:
@@ -162,7 +167,7 @@ class Followed:
             if self._study:
                 self._study.error = error
         finally:  # the recorder tells an interrupted run by the exception that ends its block
-            self._files.__exit__(*((type(error), error, None) if error else (None, None, None)))
+            self._files.__exit__(type(error) if error else None, error, None)
 
     @property
     def _wants_parameters(self) -> bool:
@@ -181,9 +186,11 @@ class Followed:
             self.seen.start |= {key: np.array(values[key]) for key in self.parameters}
             self._layout = Layout({self.seen.names[key]: np.shape(values[key]) for key in self.parameters})
             theta = self._start = self._theta(values)
-            self._kept, keep = KeptSteps(theta, MAX_STEPS), True
+            self._kept = KeptSteps(theta, MAX_STEPS)
+            keep = True
         elif self.count > self._last_kept:
-            theta, keep = self._theta(values), keep or self._kept.wants(self.count)
+            theta = self._theta(values)
+            keep = keep or self._kept.wants(self.count)
             self._kept.add(self.count, theta, keep)
             self._moved = self._moved or not np.array_equal(theta, self._start)
         else:
@@ -196,7 +203,8 @@ class Followed:
     def _are_other_rows(self, arrays: list[Any]) -> bool:
         known = self._last_batch.values()
         other = any(each.ndim and not any(same(each, own) for own in known) for each in arrays)
-        self._glances += other
+        if other:
+            self._glances += 1
         return other
 
     def _pool_is_full(self) -> bool:
@@ -224,9 +232,9 @@ class Followed:
                 self._recorder.graph(self._study.graph)
         return self._recorder
 
-    def _judge(self, *arguments: Any) -> Any:
+    def _judge(self, trace: Trace, known: str | None) -> tuple[Training, Diagnosis]:
         assert self._study
-        return self._study.judge(*arguments)
+        return self._study.judge(trace, known)
 
 
 def _is_a_power_of_two(number: int) -> bool:

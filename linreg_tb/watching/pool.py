@@ -94,9 +94,7 @@ def _likelihood(hashes: NDArray[np.uint64], source: Arrays[Any]) -> float:
 def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:
     cells = np.column_stack([each.reshape(length(rows), -1).astype(np.float64) for each in rows.values()])
     bits = np.ascontiguousarray(cells).view(np.uint64)
-    factors = np.random.default_rng(0).integers(0, 2**63, bits.shape[1], np.uint64) * np.uint64(
-        2
-    ) + np.uint64(1)
+    factors = np.random.default_rng(0).integers(0, 2**64, bits.shape[1], np.uint64) | np.uint64(1)  # odd
     mixed = (bits ^ (bits >> np.uint64(32))) @ factors
     mixed ^= mixed >> np.uint64(29)
     return np.asarray(mixed * factors[0])

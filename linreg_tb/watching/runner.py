@@ -14,11 +14,13 @@ import tokenize
 import traceback
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from types import ModuleType, SimpleNamespace, TracebackType
 from typing import TYPE_CHECKING, Any
 
 import linreg_tb
+from linreg_tb.core.collector import without_collecting
 from linreg_tb.core.files import replacing
 from linreg_tb.core.patching import wrapped
 from linreg_tb.watching.adapting import Adapter
@@ -45,9 +47,11 @@ class Report:
 class Runner:
     def __init__(self, path: Path, logdir: str, name: str | None) -> None:
         self._path, self._logdir, self._name = path, logdir, name
-        self._hooks, self._watchers, self._report = ExitStack(), list["Watcher"](), Report()
+        self._is_notebook = path.suffix.lower() == ".ipynb"
+        self._hooks, self._report = ExitStack(), Report()
+        self._watchers: list[Watcher] = []
         self._main, self._adapter = ModuleType("__main__"), Adapter(ast.Module([], []))
-        self._importing, self._begun, self._is_notebook = 0, False, path.suffix.lower() == ".ipynb"
+        self._loading = self._begun = False
 
     def run(self, arguments: list[str]) -> Report:
         error: BaseException | None = None
@@ -59,11 +63,11 @@ class Runner:
                 self._hooks.enter_context(wrapped(builtins, "__import__", self._import))
                 exec(code, vars(self._main))
         except SystemExit as leaving:
-            if not isinstance(leaving.code, int | None):
+            if isinstance(leaving.code, int | None):
+                self._report.status = leaving.code or 0
+            else:
                 print(leaving.code, file=sys.stderr)
-            self._report.status = (
-                leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
-            )
+                self._report.status = 1
         except BaseException as raised:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the steps so far are stored
             error = _without_the_kit(raised)
@@ -81,20 +85,18 @@ class Runner:
     def _compiled(self) -> Any:
         filename = str(self._path.absolute())
         if self._is_notebook:
-            filename, (text, left_out) = f"<{self._path.name}>", notebook_code(self._path)
+            filename = f"<{self._path.name}>"
+            text, left_out = notebook_code(self._path)
             linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
-            self._report.adapted += (
-                [f"{left_out} of the notebook's % and ! commands left out"] if left_out else []
-            )
+            if left_out:
+                self._report.adapted.append(f"{left_out} of the notebook's % and ! commands left out")
             vars(self._main)["display"] = print
         else:
             with tokenize.open(filename) as file:
                 text = file.read()
             self._main.__file__ = filename
-        code, tree = (
-            compile(text, filename, "exec", dont_inherit=True),
-            compile(text, filename, "exec", ast.PyCF_ONLY_AST),
-        )
+        code = compile(text, filename, "exec", dont_inherit=True)
+        tree = compile(text, filename, "exec", ast.PyCF_ONLY_AST)
         self._script, self._adapter = Script(filename, text, self._path.name), Adapter(tree)
         self._watches_itself = "linreg_tb" in text and any(
             isinstance(node, ast.Call) and ast.unparse(node.func) in ("linreg_tb.watch", "watch")
@@ -109,26 +111,30 @@ class Runner:
         self._watchers.append(new_watcher(self._script, self._logdir, self._name or name).start())
         return self._watchers[-1]
 
-    def _import(self, original: Any, name: str, space: Any = None, *more: Any, **named: Any) -> Any:
-        heavy = not self._begun and not self._importing and name.partition(".")[0] in ("tensorflow", "keras")
-        collecting = heavy and gc.isenabled()
-        self._importing += heavy
-        try:
-            if collecting:
-                gc.disable()  # a quarter of that import goes on a search for garbage, of which it makes none
-            module = original(name, space, *more, **named)
-            if heavy and "tensorflow" in sys.modules:
-                self._begin()
-        finally:
-            self._importing -= heavy
-            if collecting:
-                gc.enable()
-        own = space is vars(self._main) and (name == "tensorflow" or not (more[1:2] or [()])[0])
-        return (
-            self._adapter.tensorflow
-            if own and self._adapter.tensorflow and module is sys.modules["tensorflow"]
-            else module
-        )
+    def _import(
+        self,
+        original: Any,
+        name: str,
+        globals: Any = None,
+        locals: Any = None,
+        fromlist: Any = (),
+        level: int = 0,
+    ) -> Any:
+        load = partial(original, name, globals, locals, fromlist, level)
+        if self._begun or self._loading or name.partition(".")[0] not in ("tensorflow", "keras"):
+            module = load()
+        else:
+            self._loading = True
+            try:
+                with without_collecting():
+                    module = load()
+                    if "tensorflow" in sys.modules:
+                        self._begin()
+            finally:
+                self._loading = False
+        if self._adapter.tensorflow and globals is vars(self._main) and module is sys.modules["tensorflow"]:
+            return self._adapter.tensorflow
+        return module
 
     def _begin(self) -> None:
         self._begun = True
@@ -139,14 +145,15 @@ class Runner:
             self._adapter.hook(self._hooks)
         finally:
             sys.path.insert(0, folder)
-        gc.freeze()
+        gc.freeze()  # or each full search for garbage would go through all of TensorFlow
 
 
 def _without_the_kit(error: BaseException) -> BaseException:
     """Its traceback, as it would be with no watcher."""
     entries, entry = [], error.__traceback__
     while entry:
-        entries += [] if entry.tb_frame.f_code.co_filename.startswith(_KIT) else [entry]
+        if not entry.tb_frame.f_code.co_filename.startswith(_KIT):
+            entries.append(entry)
         entry = entry.tb_next
     for each in entries[::-1]:
         entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
@@ -157,9 +164,8 @@ def main() -> None:
     """Started by `Child`."""
     report_file, mode, logdir, name, script, *arguments = sys.argv[1:]
     if mode == "spare":
-        gc.disable()
-        new_watcher(Script(""), logdir, None)
-        gc.enable()
+        with without_collecting():
+            new_watcher(Script(""), logdir, None)
         if not sys.stdin.readline():
             return
     report = Runner(Path(script), logdir, name or None).run(arguments)

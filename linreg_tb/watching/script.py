@@ -18,7 +18,7 @@ class Script:
     """One file; or in a notebook, the cells that took part, one after another."""
 
     def __init__(self, filename: str, text: str | None = None, name: str = "") -> None:
-        name = name or ("notebook" if _CELL.search(filename) else Path(filename).name)
+        name = name or ("code" if _CELL.search(filename) else Path(filename).name)
         text = "".join(linecache.getlines(filename)) if text is None else text
         self.source = {"name": name, "text": text}
         self._lines_before: dict[str, int | None] = {filename: 0}
@@ -47,7 +47,7 @@ class Script:
         named = [(name, value) for space in spaces for name, value in list(space.items()) if name[:1] != "_"]
         named += [part for name, value in named for part in _parts(name, value, depth=2)]
         loops = (node.target for node in self._nodes() if isinstance(node, ast.For | ast.comprehension))
-        passing = {_name(node) for target in loops for node in ast.walk(target)}  # these name each in turn
+        passing = {name for target in loops for name in _names(target)}  # these name each in turn
         return sorted(named, key=lambda each: each[0] in passing)
 
     def assignment(self, name: str) -> int | None:
@@ -63,16 +63,10 @@ class Script:
             for node in nodes
             if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
         ]
-        used = {_name(node) for node in ast.walk(spans[-1])} if spans else set()
+        used = _names(spans[-1]) if spans else set()
         for node in nodes:
-            if isinstance(node, ast.Assign) and used & {_name(each) for each in ast.walk(node.targets[0])} - {
-                ""
-            }:
-                numbers = (each.value for each in ast.walk(node.value) if isinstance(each, ast.Constant))
-                if any(
-                    isinstance(each, int | float) and abs(each - value) <= 1e-6 * value for each in numbers
-                ):
-                    return node.lineno
+            if isinstance(node, ast.Assign) and used & _names(node.targets[0]) and _holds(node.value, value):
+                return node.lineno
         return line
 
     def _nodes(self) -> list[Any]:
@@ -96,6 +90,15 @@ def stack(frame: FrameType | None = None) -> Iterator[FrameType]:
 
 def _name(node: ast.AST) -> str:
     return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _names(tree: ast.AST) -> set[str]:
+    return {_name(node) for node in ast.walk(tree)} - {""}
+
+
+def _holds(tree: ast.AST, number: float) -> bool:
+    written = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return any(isinstance(each, int | float) and abs(each - number) <= 1e-6 * number for each in written)
 
 
 def _parts(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:

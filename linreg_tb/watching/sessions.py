@@ -139,14 +139,9 @@ class SessionHooks:
         wanted, number, values = model.wants_next, model.count, {}
         if wanted:
             with self._watcher.own_work(model):
-                small = [name for name, each in plan.variables.items() if not number or _is_small(each)]
-                values = model.read(
-                    list(
-                        dict.fromkeys(
-                            [*model.parameters, *(each for each in small if each in model.seen.start)]
-                        )
-                    )
-                )
+                others = (plan.variables.keys() & model.seen.start.keys()) - set(model.parameters)
+                state = [name for name in sorted(others) if not number or _is_small(plan.variables[name])]
+                values = model.read([*model.parameters, *state])
         if wanted and plan.drawn:  # fetched in the same run, so nothing more is drawn
             result, drawn = original(session, (fetches, plan.drawn), feed_dict, *more, **named)
         else:
@@ -155,10 +150,9 @@ class SessionHooks:
             model.begin_step(values or None)
             if wanted:
                 batch = _arrays(plan.fed, (feed_dict or {}).values()) | _arrays(plan.drawn, drawn)
-                state = {key: values[key] for key in values.keys() - set(model.parameters)}
                 place = plan.place_of_loss
                 loss = math.nan if place is None else float(np.sum(tf.nest.flatten(result)[place]))
-                model.take_batch(number, batch, state, loss)
+                model.take_batch(number, batch, {name: values[name] for name in state}, loss)
         return result
 
     def _before(self, session: Any, fetches: Any, feeds: Any) -> tuple[Plan | None, Followed | None]:

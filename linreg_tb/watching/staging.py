@@ -43,42 +43,25 @@ class Stage:
 
 def staged(seen: Sightings, script: Script) -> Stage:
     assert seen.step
-    step, names, parameter_keys, variables, batches = (
-        seen.step,
-        seen.names,
-        seen.parameters,
-        seen.start,
-        seen.batches,
-    )
-    first, varying = batches[0], changing(batches)
-    traced, nodes = step.traced(varying | {key for key in first if first[key].size > LARGE_INPUT}, names)
+    batches, first = seen.batches, seen.batches[0]
+    varying, large = changing(batches), {key for key in first if first[key].size > LARGE_INPUT}
+    traced, nodes = seen.step.traced(varying | large, seen.names)
     flow = flatten(traced)
-    by_name = {op.name: op for op in flow.ops}
-    ops = {key: by_name[node] for key, node in nodes.items() if node in by_name}
-    for key, value in variables.items():
-        if key in ops or key in parameter_keys:  # a parameter that the step never reads still has its place
-            op = ops.setdefault(key, Op(str(key), "Variable", [], {}, [], [], title=names.get(key, "")))
-            op.shapes, op.dtypes, op.trainable = (
-                [value.shape],
-                [tf.as_dtype(value.dtype)],
-                key in parameter_keys,
-            )
-    # A constant is fed only where a short batch needs another value of it.
-    fixed = {key for key in first if all(batch.get(key, first[key]) is first[key] for batch in batches)}
-    ops = {key: op for key, op in ops.items() if op.type != "Const" or key not in fixed}
-    parameters = {names[key]: ops[key] for key in parameter_keys}
+    ops = _ops_by_key(flow, nodes, seen)
+    parameters = {seen.names[key]: ops[key] for key in seen.parameters}
     values = {ops[key]: value for key, value in first.items() if key in ops}
 
     moving = {ops[key] for key in varying if key in ops}
     _merge_copies(flow, {op: values[op] for op in moving}, values, ops, batches)
     found = Found(flow.loss or _differentiated(flow, parameters.values()))
     if not found.loss:
-        feeds = {ops[key]: value for key, value in (variables | first).items() if key in ops}
+        feeds = {ops[key]: value for key, value in (seen.start | first).items() if key in ops}
         found = loss_by_hand(flow, traced.graph_def.library, list(parameters.values()), feeds)
     if found.added:
         seen.notes.append("The step computes no loss. The one shown is that whose gradient it follows.")
     loss = found.loss
     flow = _pruned(flow, loss, traced.is_function and not found.assumed)
+
     within = ancestors([loss.op] if loss else flow.effects)
     data, constant_data = _data(flow, within, values, moving & within)
     _merge_copies(flow, data, values, ops, batches)
@@ -88,12 +71,29 @@ def staged(seen: Sightings, script: Script) -> Stage:
         _as_input(op)
     constant_data = {op: value for op, value in constant_data.items() if op in row_layout.axes}
     for op, value in values.items():
-        if op.type == "Placeholder" and (Tensor(op).shape is None or None in (Tensor(op).shape or ())[1:]):
+        shape = Tensor(op).shape
+        if op.type == "Placeholder" and (shape is None or None in shape[1:]):
             op.shapes = [value.shape]
+
     roles = loss and find_roles(flow, loss, parameters.values(), list(row_layout.axes))
     _name_inputs(flow, values | constant_data, roles, seen.scope, set(parameters))
     _add_lines(flow, script)
     return Stage(traced, flow, ops, parameters, constant_data, row_layout, roles, found.assumed)
+
+
+def _ops_by_key(flow: Flow, nodes: Mapping[Any, str], seen: Sightings) -> dict[Any, Op]:
+    by_name = {op.name: op for op in flow.ops}
+    ops = {key: by_name[node] for key, node in nodes.items() if node in by_name}
+    for key in seen.parameters:  # one that the step never reads still has its place
+        ops.setdefault(key, Op(str(key), "Variable", [], {}, [], [], title=seen.names.get(key, "")))
+    for key in ops.keys() & seen.start.keys():
+        op, value = ops[key], seen.start[key]
+        op.shapes, op.dtypes = [value.shape], [tf.as_dtype(value.dtype)]
+        op.trainable = key in seen.parameters
+    # A constant is fed only where a short batch needs another value of it.
+    first = seen.batches[0]
+    fixed = {key for key in first if all(batch.get(key, first[key]) is first[key] for batch in seen.batches)}
+    return {key: op for key, op in ops.items() if op.type != "Const" or key not in fixed}
 
 
 def _differentiated(flow: Flow, parameters: Collection[Op]) -> Tensor | None:

@@ -40,7 +40,7 @@ class Study:
         self.graph: WatchedGraph | None = None
         self.watched: Watched | None = None
         self._rate: Rate | None = None
-        settings = Settings(watcher.variant, math.nan, optimizer="unknown")
+        settings = Settings(watcher.variant, math.nan, optimizer="unknown", loss="unknown", start="unknown")
         self._unreplayed = Unreplayed(SeenLosses(layout, seen.losses), watcher.stem, settings)
         with watcher.trying("Its graph could not be read", seen.notes):
             self._stage = staged(seen, watcher.script)

@@ -81,7 +81,7 @@ class Watched(Training):
         curves = {
             tag: np.array([values.get(step, np.nan) for step in trace.steps.tolist()])
             for tag, values in self.reported.items()
-            if len(set(values.values())) > (tag == "lr")
+            if len(set(values.values())) >= (2 if tag == "lr" else 1)  # a constant rate needs no curve
         }
         if self._test_graph and "loss_test" not in curves:
             curves["loss_test"] = self._at_each("test", self._test_graph.loss, trace.parameters)

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.files import log_directory
+from linreg_tb.core.limits import MAX_WATCHED_MODELS
 from linreg_tb.diagnosis.crashes import crash_findings
 from linreg_tb.graphs.differentiation import handle_of, noting_derivatives
 from linreg_tb.runs import store
@@ -26,7 +27,6 @@ from linreg_tb.watching.owners import Owners
 from linreg_tb.watching.script import Script
 from linreg_tb.watching.sessions import SessionHooks
 
-MAX_WATCHED_MODELS = 50
 _at_own_work = threading.Event()  # shared, so that one watcher does not follow another's replays
 
 
@@ -47,7 +47,9 @@ class Watcher:
         self.keras = KerasHooks(self, self._eager)
         self._models: list[Followed] = []
         self._paths: list[Path] = []
-        self._hooks, self._thread, self._stopped = ExitStack(), threading.get_ident(), False
+        self._hooks = ExitStack()
+        self._thread = threading.get_ident()
+        self._stopped = False
 
     def start(self) -> Self:
         self._hooks.enter_context(noting_derivatives())
@@ -55,7 +57,8 @@ class Watcher:
             part.hook(self._hooks)
         atexit.register(self.stop)
         self._hooks.callback(atexit.unregister, self.stop)
-        if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        if shell:
             shell.events.register("post_run_cell", self._show_progress)
             self._hooks.callback(shell.events.unregister, "post_run_cell", self._show_progress)
         return self
@@ -64,13 +67,15 @@ class Watcher:
         """Take the hooks off, and finish each run. `error` is what ended the training, if anything."""
         if self._stopped:
             return
-        error = error or (GeneratorExit() if self.unfinished else None)
+        if self.unfinished and not error:
+            error = GeneratorExit()
         self._eager.end_step()
-        self._stopped, last = True, self._models[-1:]
+        self._stopped = True
         self._hooks.close()
         for model in self._models:
+            was_training = model is self._models[-1] and not model.closed
             with self.own_work(model):
-                model.finish(error if model in last and not model.closed else None)
+                model.finish(error if was_training else None)
         self._paths, self._models = self._run_paths(), []
         if error and not self._paths:
             with self.own_work():
@@ -97,7 +102,8 @@ class Watcher:
     @contextmanager
     def own_work(self, model: Followed | None = None) -> Iterator[None]:
         """Inside, the hooks see nothing, and no error reaches the script."""
-        outermost, notes = not _at_own_work.is_set(), list[str]()
+        outermost = not _at_own_work.is_set()
+        notes: list[str] = []
         _at_own_work.set()
         try:
             with self.trying("Some of it could not be followed", notes):
@@ -109,13 +115,13 @@ class Watcher:
             _add_once(model.seen.notes if model else self.notes, note)
 
     @contextmanager
-    def trying(self, loss: str, notes: list[str]) -> Iterator[None]:
+    def trying(self, what_is_missing: str, notes: list[str]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             self.troubles = [*self.troubles[:9], error]
             cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
-            notes.append(f"{loss}: {cause}.")
+            notes.append(f"{what_is_missing}: {cause}.")
 
     def follow(self, parameters: dict[Any, Any], read: Read, unused: dict[Any, Any]) -> Followed | None:
         """`parameters` are variables, by the keys that `read` takes."""

@@ -26,9 +26,7 @@ class Call(NamedTuple):
         """The handles of the variables that it changes."""
         if self.function:
             return [self.inputs[place] for place in self.function.written]
-        return (
-            [each for each in self.inputs if each.dtype is tf.resource] if WRITING.match(self.type) else []
-        )
+        return [each for each in self.inputs if each.dtype is tf.resource] if WRITING.match(self.type) else []
 
 
 class Outline(NamedTuple):

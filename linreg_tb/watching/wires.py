@@ -1,6 +1,5 @@
 """The numbers on a watched step's wires, from the batch that each step used."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 

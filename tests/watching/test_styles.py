@@ -143,6 +143,18 @@ def test_a_keras_classifier_with_validation(watcher):
     assert any("hidden = " in source[line - 1] for line in layer.lines)
 
 
+def test_a_watched_classifier_predicts_what_its_model_does(watcher):
+    w, b, passed = tf.Variable(0.0), tf.Variable(0.0), (y > np.median(y)).astype("float32")
+    for _ in range(20):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((tf.sigmoid(w * x + b) - passed) ** 2)
+        for variable, gradient in zip([w, b], tape.gradient(loss, [w, b]), strict=True):
+            variable.assign_sub(gradient)
+    (run,) = runs_of(watcher)
+    assert_allclose(run.predict(x), tf.sigmoid(w * x + b), rtol=1e-5)
+    assert "log-odds" in repr(run)
+
+
 def test_a_session_with_random_batches_of_rows_that_repeat(watcher):
     xs, ys = np.append(x, x[:10]), np.append(y, y[:10])
     random = np.random.default_rng(0)
