@@ -34,7 +34,7 @@ def drawn(page, run=None):
     """The Regression tab's frame, or a report's, once it has drawn all that it was asked to."""
     frame = page.main_frame
     if page.url.startswith("http") or page.query_selector("iframe"):
-        frame = page.wait_for_selector("iframe[src*=linreg], iframe[srcdoc]").content_frame()
+        frame = page.wait_for_selector("iframe[src*=linreg], iframe[srcdoc]:visible").content_frame()
     frame.wait_for_selector("body[data-drawn]" + (f'[data-run="{run}"]' if run else ""), state="attached")
     return frame
 
@@ -111,7 +111,8 @@ def pixel(frame, chart, x, y):
             const plot = document.querySelector(`#${chart} .plot`);
             const [{ xaxis, yaxis }, box] = [plot._fullLayout, plot.getBoundingClientRect()];
             const zoom = box.width / plot.clientWidth;
-            return [box.x + zoom * (xaxis._offset + xaxis.c2p(x)), box.y + zoom * (yaxis._offset + yaxis.c2p(y))];
+            const along = (axis, value) => zoom * (axis._offset + axis.c2p(value));
+            return [box.x + along(xaxis, x), box.y + along(yaxis, y)];
         }""",
         [chart, x, y],
     )

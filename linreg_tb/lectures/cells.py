@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 
 from IPython import get_ipython
-from IPython.display import HTML, display
+from IPython.display import display
 
 from linreg_tb.lectures.names import View, made_since, rows
-from linreg_tb.views.notebook import Runs, runs_html
+from linreg_tb.views.notebook import Runs, display_runs
 from linreg_tb.views.results import Run
 
 __all__ = ["link", "new_runs", "rows", "show"]
@@ -33,4 +33,4 @@ def link(*runs: Run, tab: str = "linreg", **keys: object) -> None:
     if tab != "linreg":
         print(f"This view is in TensorBoard's tab {tab!r}. Open it with linreg_tb.board().")
     elif runs:
-        display(HTML(runs_html([each.snapshot for each in runs], view.keys_in_class)))
+        display_runs([each.snapshot for each in runs], view.keys_in_class)

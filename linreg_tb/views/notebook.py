@@ -1,27 +1,31 @@
 """Runs in a notebook: the page itself where scripts run, and a still picture where they do not."""
 
+import base64
+import gzip
 import html
-import lzma
-import string
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linreg_tb.core.wording import number
+from linreg_tb.runs.drawings import PER_FRAME
+from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import VERDICTS, Summary
 from linreg_tb.views.assets import STATIC, plotly_js
+from linreg_tb.views.report import report_html
 from linreg_tb.views.still import as_text, still_html
 
 if TYPE_CHECKING:
-    from linreg_tb.runs.snapshot import Snapshot
     from linreg_tb.views.results import Run
 
 MOST_WEIGHTS = 3  # more would not fit on a line
 HEIGHT = 760
-# 85 letters that need no escaping in JSON, HTML or JavaScript.
-_DIGITS = string.ascii_letters + string.digits + "!#()*+,-./:;=?@[]^_{|}~"
+ROOM = 700_000  # bytes of a notebook for one run
+
+_copies: list[Any] = []  # handles to the outputs that hold plotly
 
 
 class Runs(list["Run"]):
@@ -59,39 +63,65 @@ def results_table(runs: Sequence[Summary]) -> list[list[str]]:
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
-def run_html(snapshot: "Snapshot") -> str:
-    """A run with no steps has nothing that moves."""
-    return runs_html([snapshot]) if snapshot.arrays else still_html(snapshot, findings=True)
+def display_runs(
+    snapshots: Sequence[Snapshot], view: Mapping[str, str] | None = None, text: str = ""
+) -> None:
+    """Plotly is most of an output's size, so only the first and the latest output keep a copy.
+
+    The other outputs borrow theirs. So any cell can be run again, and any one can be deleted.
+    `text` is for where HTML is not shown.
+    """
+    from IPython.display import display
+
+    if snapshots[0].arrays:
+        if len(_copies) == 2:
+            _copies.pop().update({"text/html": ""}, raw=True)
+        copy = _frame(f'lend("{_zipped_plotly()}")', "display: none")
+        _copies.append(display({"text/html": copy}, raw=True, display_id=True))
+    display({"text/html": runs_html(snapshots, view, plotly=False), "text/plain": text}, raw=True)
 
 
-def runs_html(snapshots: Sequence["Snapshot"], view: Mapping[str, str] | None = None) -> str:
+def runs_html(
+    snapshots: Sequence[Snapshot], view: Mapping[str, str] | None = None, plotly: bool = True
+) -> str:
     """The frame covers the still. An untrusted notebook drops it, and with no scripts it is see-through."""
-    from linreg_tb.views.report import report_html  # only now: a sweep's list needs none of the page
-
-    page = report_html(*snapshots, view=view, plotly=False)
-    decoder = (STATIC / "unlzma.js").read_text("utf-8").replace("export function", "function")
-    loader = f"""<!DOCTYPE html><script>{{
-{decoder}
-(0, eval)(opened({_packed_plotly()}));
-document.write(opened({packed(page)}));
-}}</script>"""
-    still = still_html(snapshots[0], findings="findings" in (view or {}).get("panels", "findings"))
+    view = view or {}
+    still = still_html(snapshots[0], findings="findings" in view.get("panels", "findings"))
+    if not snapshots[0].arrays:  # a run with no steps has nothing that moves
+        return still
+    for stride in (1, 2, 4, 8):
+        thinned = [_fewer_stops(snapshot, stride, view.get("step")) for snapshot in snapshots]
+        page = _zipped(report_html(*thinned, view=view, plotly=False))
+        if len(page) <= ROOM * len(snapshots):
+            break
+    call = f'show("{page}", "{_zipped_plotly()}")' if plotly else f'show("{page}")'
     layer = "grid-area: 1 / 1; min-width: 0"
-    style = f"{layer}; width: 100%; height: {HEIGHT}px; border: 0"
-    frame = f'<iframe srcdoc="{html.escape(loader)}" title="Regression" style="{style}"></iframe>'
+    frame = _frame(call, f"{layer}; width: 100%; height: {HEIGHT}px; border: 0")
     return f'<div style="display: grid"><div style="{layer}">{still}</div>{frame}</div>'
 
 
-def packed(text: str) -> str:
-    """The arguments of `opened` in static/unlzma.js. Base 85 is a sixteenth shorter than base 64."""
-    content = text.encode()
-    small = lzma.compress(content, lzma.FORMAT_ALONE, preset=4)
-    words = np.frombuffer(small + bytes(-len(small) % 4), "<u4")
-    digits = words[:, None] // 85 ** np.arange(5) % 85
-    letters = np.frombuffer(_DIGITS.encode(), np.uint8)[digits].tobytes().decode()
-    return f"`{letters}`, `{_DIGITS}`, {len(content)}"
+def _fewer_stops(snapshot: Snapshot, stride: int, opens_at: str | None) -> Snapshot:
+    """Every so many of the slider's stops, and those that the page may open at."""
+    if "frames" not in snapshot.arrays:
+        return snapshot
+    steps = snapshot.trace.steps[snapshot.arrays["frames"].astype(int)].tolist()
+    wanted = {*steps[::stride], steps[-1], snapshot.summary.best_step}
+    kept = [step in wanted or str(step) == opens_at for step in steps]
+    arrays = {name: each[kept] if name in PER_FRAME else each for name, each in snapshot.arrays.items()}
+    return replace(snapshot, arrays=arrays)
+
+
+def _frame(call: str, style: str) -> str:
+    """`call` is to a function of static/cell.js."""
+    script = (STATIC / "cell.js").read_text("utf-8") + call
+    document = html.escape(f'<!DOCTYPE html><script type="module">{script}</script>')
+    return f'<iframe srcdoc="{document}" title="Regression" style="{style}"></iframe>'
+
+
+def _zipped(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6)).decode()
 
 
 @cache
-def _packed_plotly() -> str:
-    return packed(plotly_js().read_text("utf-8"))
+def _zipped_plotly() -> str:
+    return _zipped(plotly_js().read_text("utf-8"))

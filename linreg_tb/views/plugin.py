@@ -7,8 +7,7 @@ from typing import Any
 
 from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
-from werkzeug import Request
-from werkzeug.utils import send_file
+from werkzeug import Request, Response
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.runs.snapshot import PLUGIN
@@ -17,6 +16,8 @@ from linreg_tb.views.catalogue import DAMAGE, Catalogue
 
 # Not guessed, as Windows's registry may call a script text/plain, and then no browser runs it.
 _TYPES = {".js": "text/javascript", ".html": "text/plain"}
+# Chromium then compiles a script on another thread as it arrives, and not bit by bit while the page waits.
+_COMPILE_AT_ONCE = b"//# allFunctionsCalledOnLoad\n"
 
 
 class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
@@ -32,9 +33,10 @@ class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return base_plugin.FrontendMetadata(es_module_path="/tab.js", tab_name="Regression")
 
     def get_plugin_apps(self) -> dict[str, Any]:
-        files = [path for path in [*STATIC.iterdir(), plotly_js()] if path.suffix in _TYPES]
+        files = [path for path in STATIC.iterdir() if path.suffix in _TYPES]
         answers = {"/runs": _runs, "/scene": _scene, "/tracks": _tracks}
         routes: dict[str, Any] = {f"/{path.name}": partial(_file, path) for path in files}
+        routes["/plotly.min.js"] = partial(_file, plotly_js(), first_line=_COMPILE_AT_ONCE)
         routes["/styles.css"] = lambda request: http_util.Respond(request, styles(), "text/css")
         routes |= {route: partial(self._json, answer) for route, answer in answers.items()}
         return {route: Request.application(respond) for route, respond in routes.items()}
@@ -49,11 +51,12 @@ class RegressionPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return http_util.Respond(request, pack(body), "application/json", code)
 
 
-def _file(path: Path, request: Request) -> Any:
-    """With an ETag, so that a browser fetches and compiles plotly only once."""
-    response = send_file(path, request.environ, _TYPES[path.suffix])
-    response.headers["X-Content-Type-Options"] = "nosniff"
-    return response
+def _file(path: Path, request: Request, first_line: bytes = b"") -> Any:
+    """With an ETag, so that a browser fetches and compiles it only once."""
+    headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
+    response = Response(first_line + path.read_bytes(), mimetype=_TYPES[path.suffix], headers=headers)
+    response.add_etag()
+    return response.make_conditional(request)
 
 
 def _runs(catalogue: Catalogue, _: Any) -> Any:

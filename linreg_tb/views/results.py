@@ -139,9 +139,15 @@ class Run(Summary):
         return f"<Run {self.run}: {self.headline.lower()}{model}>"
 
     def _repr_html_(self) -> str:
-        from linreg_tb.views.notebook import run_html
+        """Whole by itself. IPython takes the next method, whose outputs share what they can."""
+        from linreg_tb.views.notebook import runs_html
 
-        return run_html(self.snapshot)
+        return runs_html([self.snapshot])
+
+    def _ipython_display_(self) -> None:
+        from linreg_tb.views.notebook import display_runs
+
+        display_runs([self.snapshot], text=repr(self))
 
     def _report(self) -> str:
         from linreg_tb.views.report import report_html

@@ -43,7 +43,9 @@ def test_the_grid_is_the_loss_on_the_plane_that_holds_most_of_the_path(name):
     theta = origin + xs[3] * directions[0] + ys[7] * directions[1]
     assert_allclose(arrays["plane_loss"].reshape(len(ys), -1)[7, 3], toy.landscape.loss(theta))
     squares = np.linalg.svd(path - path[-1], compute_uv=False) ** 2
-    assert_allclose(arrays["plane_shares"], squares[:2] / squares.sum(), rtol=1e-5)
+    held = np.sum(((path - path[-1]) @ np.transpose(directions)) ** 2, axis=0)
+    assert_allclose(arrays["plane_shares"], held / squares.sum())
+    assert held.sum() > 0.998 * squares[:2].sum()  # nearly all that the best plane holds
     shadows = origin + arrays["plane_path"][arrays["frames"]] @ directions
     assert_allclose(arrays["plane_under"], toy.landscape.loss(shadows))
 

@@ -16,8 +16,6 @@ from playwright.sync_api import expect
 
 from linreg_tb.core.wording import equation
 from linreg_tb.lectures import ipynb, script
-from linreg_tb.views.assets import STATIC
-from linreg_tb.views.notebook import packed
 from linreg_tb.views.still import WIDTH, still_html
 
 LECTURE = """\
@@ -41,7 +39,7 @@ show(runs[0])
 ```
 """
 MORE_CELLS = [
-    "runs[1]",
+    "network = fit('circle', hidden=16, epochs=300)\nnetwork",
     "runs[2]",
     "runs",
     "board = linreg_tb.board(runs=[first])",
@@ -63,15 +61,30 @@ def executed(tmp_path_factory):
     client._cleanup_kernel()
 
 
+def outputs(notebook):
+    shown = (output for cell in notebook.cells for output in cell.get("outputs", ()) if "data" in output)
+    return [output.data.get("text/html", "") for output in shown]
+
+
 def html_of(notebook, source):
     cell = next(cell for cell in notebook.cells if cell.source == source or f"\n{source}" in cell.source)
     return "".join(output.data.get("text/html", "") for output in cell.outputs if "data" in output)
 
 
-def test_four_runs_make_a_small_notebook(executed):
-    text = nbformat.writes(executed)
-    assert text.count("<iframe srcdoc") == 4
-    assert len(text.encode()) < 7_000_000
+def test_four_runs_make_a_small_notebook_even_if_all_are_networks(executed):
+    sizes = [len(each) for each in outputs(executed) if "The run at its last step" in each]
+    assert len(sizes) == 4 and max(sizes) == len(html_of(executed, "network"))
+    assert len(nbformat.writes(executed).encode()) - sum(sizes) + 4 * max(sizes) < 7_000_000
+
+
+def test_a_run_borrows_plotly_from_a_cell_above_or_below(page, executed):
+    first, latest = (each for each in outputs(executed) if "lend(&quot;" in each)
+    network = html_of(executed, "network")
+    for cells in (first + network, network + latest):
+        page.set_content(cells)
+        frame = page.frame_locator("iframe:visible")
+        expect(frame.locator("#step-text")).to_have_text("300 of 300", timeout=60_000)
+        expect(frame.locator("#fit .xtitle")).to_have_text("x1", timeout=60_000)
 
 
 def test_a_lecture_asks_before_its_code_and_folds_the_answer(executed):
@@ -90,15 +103,18 @@ def test_a_displayed_run_is_the_page_itself(page, executed):
     expect(frame.locator("#step-text")).to_have_text("7 of 30")
 
 
-def test_where_scripts_do_not_run_there_is_a_still(window, executed):
-    with window.browser.new_context(java_script_enabled=False) as context:
+@pytest.mark.parametrize(
+    ("cell", "scripts", "said"), [("runs[2]", False, "Diverged"), ("network", True, "300")]
+)
+def test_with_no_scripts_or_no_plotly_there_is_a_still(window, executed, cell, scripts, said):
+    with window.browser.new_context(java_script_enabled=scripts) as context:
         page = context.new_page()
-        page.set_content(html_of(executed, "runs[2]"))
-        assert "Diverged" in page.inner_text("body")
+        page.set_content(html_of(executed, cell))
+        assert said in page.inner_text("body")
         still = page.get_by_alt_text("The run at its last step")
-        assert still.bounding_box()["width"] > 2 * WIDTH
+        assert still.bounding_box()["width"] > WIDTH
         covered = still.screenshot()
-        page.set_content(re.sub(r"(?s)<iframe.*</iframe>", "", html_of(executed, "runs[2]")))
+        page.set_content(re.sub(r"(?s)<iframe.*?</iframe>", "", html_of(executed, cell)))
         assert still.screenshot() == covered
 
 
@@ -144,12 +160,3 @@ def test_every_kind_of_run_has_a_still_whose_names_stay_text(runs):
         assert "</script>" not in still
     priced = replace(runs["line"].snapshot.summary, target="$ or $")
     assert "$ or $" not in still_html(replace(runs["line"].snapshot, summary=priced), findings=True)
-
-
-def test_the_page_unpacks_whatever_python_packs(page):
-    random = np.random.default_rng(0)
-    page.add_script_tag(content=(STATIC / "unlzma.js").read_text("utf-8").replace("export ", ""))
-    for letters in ["a", "ab", "<'\\`${", [chr(code) for code in range(1, 900)]]:
-        pieces = ["".join(random.choice(list(letters), size)) for size in 2 ** np.arange(10)]
-        text = "".join(pieces[i] for i in random.integers(10, size=150))
-        assert page.evaluate(f"opened({packed(text)})") == text

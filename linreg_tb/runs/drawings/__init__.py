@@ -15,9 +15,12 @@ from linreg_tb.runs.summary import Summary
 SHOWN_ROWS = 1_500
 SHOWN_CELLS = 100_000
 FEWEST_ROWS = 50
-WORK = 2e10  # multiply-adds for the predictions, and as many for the surface: about a second each
+WORK = 2e10  # multiply-adds for the predictions, and as many for the surface
 LIVE_WORK = 1e9
 LIVE_FRAMES = 20
+# The arrays that have a row for each stop of the slider.
+OF_ROWS = ("predicted", "predicted_test", "confusion", "confusion_test", "right", "right_test")
+PER_FRAME = ("frames", "probe_predicted", "unit_parts", "plane_under", "plane_downhill", *OF_ROWS)
 
 
 def drawings(training: Training, trace: Trace, final: bool, summary: Summary) -> dict[str, Array]:
@@ -33,7 +36,7 @@ def drawings(training: Training, trace: Trace, final: bool, summary: Summary) ->
     row_cost = max(landscape.layout.size, landscape.cost / (landscape.rows or rows))
     is_table_line = isinstance(training, TableTraining) and not training.settings.hidden
     if not is_bowl:
-        idle = int(is_table_line and not training.settings.intercept)  # b, which then stays at 0
+        idle = 1 if is_table_line and not training.settings.intercept else 0  # b, which then stays at 0
         arrays |= plane(landscape, trace, frames, work, row_cost * rows, landscape.layout.size - idle)
     if "plane_basis" in arrays and is_table_line:
         to_line = training.line(np.eye(landscape.layout.size))
@@ -54,4 +57,5 @@ def drawings(training: Training, trace: Trace, final: bool, summary: Summary) ->
         arrays["spreads"] = shown[""].X.std(axis=0)
     if is_line:  # the views work a line out for themselves
         return arrays
-    return arrays | predictions(landscape, trace.parameters[frames], shown, inputs, classes, final)
+    path = [trace.parameters[frame] for frame in frames]  # not copied: a large model's fill the memory
+    return arrays | predictions(landscape, path, shown, inputs, classes, final)

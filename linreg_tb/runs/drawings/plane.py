@@ -11,8 +11,9 @@ from linreg_tb.core.landscape import Landscape
 from linreg_tb.core.trace import Trace
 
 CALL_COST = 5e6  # multiply-adds that take as long as one call of a graph, however small
-FEWEST_TICKS, MOST_TICKS = 5, 31
-DECIDING_NUMBERS = 4_000_000  # of the path, from which the plane is chosen
+FEWEST_TICKS, MOST_TICKS = 5, 25
+DECIDING_POINTS = 60  # of the path, from which the plane is chosen
+NUMBERS_AT_ONCE = 2_000_000  # a large model's θs are taken a few at a time
 STUCK = 0.01  # of the first loss
 STORED_DIRECTIONS = 1_001  # parameters
 
@@ -27,21 +28,20 @@ def plane(
     size, near = landscape.layout.size, in_sight(trace)
     if not len(near) or landscape.cost == math.inf:
         return {}
-    origin, directions, shares = np.zeros(size), np.eye(min(trained, 2), size), np.ones(2)
     if trained > 2:
         origin = trace.parameters[near[-1]]
-        some = near[:: 1 + len(near) // max(4, DECIDING_NUMBERS // size)]
-        directions, shares = main_directions(trace.parameters[some] - origin)
-    path = np.array([directions @ (theta - origin) for theta in trace.parameters])
-    best = (
-        np.reshape([] if landscape.optimum is None else landscape.optimum - origin, (-1, size)) @ directions.T
-    )
-    rough = landscape.rough()
+        directions, path, shares = main_plane(trace, origin)
+    else:
+        origin, directions = np.zeros(size), np.eye(trained, size)
+        path = trace.parameters[:, :trained]
+    optima = [] if landscape.optimum is None else [directions @ (landscape.optimum - origin)]
+    best = np.reshape(optima, (-1, len(directions)))
+    basis, rough = np.vstack([directions, origin]), landscape.rough()
 
     def loss_at(points: Array) -> Array:
-        """A few at a time, as a large model's θs would not all fit in memory."""
-        chunks = np.array_split(points, min(len(points), 1 + len(points) * size // DECIDING_NUMBERS))
-        return np.concatenate([rough.loss(origin + chunk @ directions) for chunk in chunks])
+        mixtures = np.column_stack([points, np.ones(len(points))])
+        chunks = np.array_split(mixtures, min(len(points), 1 + len(points) * size // NUMBERS_AT_ONCE))
+        return np.concatenate([rough.loss(chunk @ basis) for chunk in chunks])
 
     held = np.vstack([path[near], best])
     middle, spans = (held.min(axis=0) + held.max(axis=0)) / 2, np.ptp(held, axis=0)
@@ -49,7 +49,7 @@ def plane(
     if not np.ptp(trace.loss[near]) > STUCK * abs(trace.loss[0]):
         spans = np.maximum(spans, max(1.0, np.abs(trace.parameters[0]).max()))
     if trained == 2:
-        spans = _evened(spans, path[near[-1]], loss_at, _highest_shown(trace))
+        spans = _evened(spans, path[near[-1]], loss_at, trace.ceiling)
     else:
         spans = np.maximum(spans, spans.max() / 2)
     calls = work / (CALL_COST + (rough.cost or cost) + 20 * size)
@@ -61,7 +61,7 @@ def plane(
     if rough is not landscape:
         arrays["plane_rows"] = np.array(rough.rows)
     if size <= STORED_DIRECTIONS:
-        arrays["plane_basis"] = np.vstack([directions, origin])
+        arrays["plane_basis"] = basis
     if trained <= 2:
         return arrays | {"plane_downhill": -landscape.gradient(trace.parameters[frames]) @ directions.T}
     if len(frames) <= calls:
@@ -72,23 +72,36 @@ def plane(
 def in_sight(trace: Trace) -> NDArray[np.intp]:
     """The points that a chart should hold. A path that climbs far above its start may leave it."""
     finite = np.array([np.isfinite(theta @ theta) for theta in trace.parameters])
-    return np.flatnonzero(finite & ((trace.loss <= _highest_shown(trace)) | (np.arange(len(trace)) < 2)))
+    return np.flatnonzero(finite & ((trace.loss <= trace.ceiling) | (np.arange(len(trace)) < 2)))
 
 
-def main_directions(offsets: Array) -> tuple[Array, Array]:
-    """The two unit vectors along which these rows reach furthest, and each one's share of their squares."""
-    reach = np.abs(offsets).max() or 1.0
-    # Two faint rows more, so that a path that is straight, or stands still, has a plane all the same.
-    faint = 1e-9 * np.random.default_rng(0).normal(size=(2, offsets.shape[1]))
-    rows = np.vstack([offsets / reach, faint])
-    directions = np.linalg.svd(rows, full_matrices=False)[2][:2]
-    along = offsets / reach @ directions.T
-    directions *= np.where(along[0] > 0, -1, 1)[:, None]  # the path starts at the lower left
-    return directions, np.sum(along**2, axis=0) / (np.sum((offsets / reach) ** 2) or 1.0)
+def main_plane(trace: Trace, origin: Array) -> tuple[Array, Array, Array]:
+    """The two directions in which the path reaches furthest from `origin`, and the path along them.
+
+    The third result is each direction's share of the path's squared distances.
+    """
+    near = in_sight(trace)
+    most = np.clip(2 * NUMBERS_AT_ONCE // len(origin), 4, DECIDING_POINTS)
+    stride = math.ceil(len(near) / most) | 1  # odd, to meet both sides of a zigzag
+    directions = _main_directions(trace.parameters[near[::stride]] - origin)
+    path, squares = np.empty((len(trace), 2)), np.empty(len(trace))
+    for point, theta in enumerate(trace.parameters):
+        offset = theta - origin
+        path[point], squares[point] = directions @ offset, offset @ offset
+    return directions, path, np.sum(path[near] ** 2, axis=0) / (squares[near].sum() or 1.0)
 
 
-def _highest_shown(trace: Trace) -> float:
-    return float(trace.loss[0] + 9 * abs(trace.loss[0]))
+def _main_directions(offsets: Array) -> Array:
+    """Principal components. The rows are few and long, so they come from the rows' products in pairs."""
+    rows = offsets / (np.abs(offsets).max() or 1.0)
+    mixtures = np.zeros((2, len(rows)))
+    mixtures[: len(rows)] = np.linalg.eigh(rows @ rows.T).eigenvectors.T[::-1][:2]
+    # With faint noise, a path that is straight, or stands still, has a plane all the same.
+    first, second = mixtures @ rows + 1e-11 * np.random.default_rng(0).uniform(-1, 1, (2, rows.shape[1]))
+    first /= np.linalg.norm(first)
+    second -= (second @ first) * first
+    directions = np.array([first, second / np.linalg.norm(second)])
+    return directions * np.where(directions @ rows[0] > 0, -1, 1)[:, None]  # it starts at the lower left
 
 
 def _evened(spans: Array, end: Array, loss_at: Callable[[Array], Array], highest: float) -> Array:

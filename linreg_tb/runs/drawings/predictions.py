@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape
@@ -21,7 +22,7 @@ UNIT_POINTS, UNIT_SIDE = 60, 12
 
 def predictions(
     landscape: Landscape,
-    path: Array,
+    path: list[Array],
     shown: dict[str, Rows],
     inputs: Inputs | None,
     classes: int,
@@ -68,7 +69,8 @@ def _compact(values: Array, classes: int) -> Array:
 def _tallies(part: str, output: Array, y: Array, classes: int) -> dict[str, Array]:
     """A row whose prediction is NaN is in no cell of the table, and counts as wrong."""
     known = np.isfinite(output).reshape(len(output), len(y), -1).all(axis=-1) & np.isin(y, range(classes))
-    chosen, side = output > 0.5 if classes == 2 else output.argmax(axis=-1), min(classes, TABLED_CLASSES)
+    chosen = output > 0.5 if classes == 2 else output.argmax(axis=-1)
+    side = min(classes, TABLED_CLASSES)
     cells = np.minimum(y, side - 1) * side + np.minimum(chosen, side - 1)
     tables = [
         np.bincount(row[ok].astype(int), minlength=side**2) for row, ok in zip(cells, known, strict=True)
@@ -76,7 +78,7 @@ def _tallies(part: str, output: Array, y: Array, classes: int) -> dict[str, Arra
     return {f"confusion{part}": np.array(tables), f"right{part}": np.mean(known & (chosen == y), axis=1)}
 
 
-def _units(landscape: Landscape, path: Array, probe: Array, classes: int) -> dict[str, Array]:
+def _units(landscape: Landscape, path: list[Array], probe: Array, classes: int) -> dict[str, Array]:
     """What each unit of the last hidden layer adds: the output with that unit alone, less that with none."""
     places = landscape.layout.split(np.arange(landscape.layout.size, dtype=float))
     several = [each for each in places.values() if each.size > 1]
@@ -89,24 +91,24 @@ def _units(landscape: Landscape, path: Array, probe: Array, classes: int) -> dic
     biases = [int(each.item()) for each in places.values() if each.size == 1]
     share = FAINT if classes else 1.0
 
-    def output(theta: Array, kept: Array) -> Array:
-        cut, places = theta.copy(), outgoing[kept.astype(int)]
+    def output(theta: Array, kept: NDArray[np.intp]) -> Array:
+        cut, places = theta.copy(), outgoing[kept]
         cut[[*outgoing, *biases]] = 0
         cut[places] = share * theta[places]
         return _scores(landscape.predict(cut, probe), classes) / share
 
-    def added(theta: Array, units: Array) -> Array:
+    def added(theta: Array, units: NDArray[np.intp]) -> Array:
         return np.array([output(theta, unit) for unit in units[:, None]]) - output(theta, units[:0])
 
     # These are only guessed to be the output's weights. If they are, the whole is the parts plus a constant.
-    every = np.arange(len(outgoing), dtype=float)
-    theta = path[max(np.flatnonzero(np.isfinite(path).all(axis=1)), default=0)]
+    every = np.arange(len(outgoing))
+    theta = next((each for each in reversed(path) if np.isfinite(each).all()), path[0])
     parts, whole = added(theta, every), _scores(landscape.predict(theta, probe), classes)
     rest = (whole - parts.sum(axis=0))[np.abs(whole) < (UNSATURATED if classes else np.inf)]
     if len(rest) < 3 or not np.ptp(rest) < 1e-2 * np.ptp(whole):
         return {}
-    shown = np.sort(every[np.argsort(-np.ptp(parts, axis=1))[:SHOWN_UNITS]])
+    shown = np.sort(np.argsort(-np.ptp(parts, axis=1))[:SHOWN_UNITS])
     return {
-        "units": np.append(shown, len(every)),
+        "units": np.array([*shown, len(every)], dtype=float),
         "unit_parts": _compact(np.array([added(each, shown).ravel() for each in path]), classes),
     }

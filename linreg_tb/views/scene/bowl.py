@@ -18,7 +18,7 @@ from linreg_tb.quadratic.moments import Moments
 from linreg_tb.quadratic.outlook import CONVERGED, coefficients
 from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.quadratic.tuning import batch_share
-from linreg_tb.runs.drawings.plane import in_sight, main_directions
+from linreg_tb.runs.drawings.plane import in_sight, main_plane
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.views.scene.fit import line_of
 from linreg_tb.views.scene.track import all_tags, trained
@@ -66,20 +66,20 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
         axis["optimum"] = axis["optimum"] if exact is None else float(exact[index])
     scale = snapshot.settings.scale if table else "none"
     if scale != "none":
-        whitened = {tags[i]: f"w for whitened direction {i + 1}" for i in sent if i < size - 1}
-        scaled = {tag: f"{name}, scaled" for tag, name in names.items()} | (
-            whitened if scale == "whiten" else {}
-        )
+        scaled = {tag: f"{name}, scaled" for tag, name in names.items()}
+        if scale == "whiten":
+            scaled |= {tags[i]: f"w for whitened direction {i + 1}" for i in sent if i < size - 1}
         spaces["scaled"] = space(scaled, np.eye(size)[sent], np.eye(size)[sent], bowl.design[:, sent])
-    if len(shown) > 2 and len(near := in_sight(snapshot.trace)):
-        directions, shares = main_directions(path[near] - optimum)
+    if len(shown) > 2 and len(in_sight(snapshot.trace)):
+        directions, _, shares = main_plane(snapshot.trace, optimum)
         labels = {f"direction-{i + 1}": direction_label(i, share) for i, share in enumerate(shares)}
         spaces["path"] = space(labels, directions, directions, bowl.design @ directions.T)
+    unscaled = "path" if "path" in spaces and not table else "data"
     return {
         "tags": shown,
         "pair": pair,
         "spaces": spaces,
-        "units": "scaled" if scale == "standard" else "path" if "path" in spaces and not table else "data",
+        "units": "scaled" if scale == "standard" else unscaled,
         "whitened": scale == "whiten",
         "size": len(shown),
         "bowl": {

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.dataset import Array, Encoding, Feature
+from linreg_tb.runs.drawings import OF_ROWS
 from linreg_tb.runs.drawings.inputs import Inputs
 from linreg_tb.runs.snapshot import Snapshot
-
-_AS_STORED = ("predicted", "predicted_test", "confusion", "confusion_test", "right", "right_test")
 
 
 def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
@@ -43,7 +42,7 @@ def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
     if "units" in arrays:
         *shown, count = arrays["units"].tolist()
         drawn["units"] = dict(shown=shown, count=count, parts=sendable(arrays["unit_parts"]))
-    return drawn | {name: arrays.get(name) for name in _AS_STORED}
+    return drawn | {name: arrays.get(name) for name in OF_ROWS}
 
 
 def encoding_of(snapshot: Snapshot, features: int) -> Encoding:

@@ -29,6 +29,7 @@ def track(snapshot: Snapshot) -> dict[str, Any]:
         "settings": {**summary.settings, "lr": summary.lr, "poly": max(powers, default=1)},
         "swept": summary.sweep.get("values", {}),
         "steps": snapshot.trace.steps,
+        "ceiling": snapshot.trace.ceiling,
         "kept": summary.best_step,
         "measures": measures(snapshot),
         "scores": {"train": scores, "test": {name: summary.test.get(name) for name in scores}},

@@ -1,6 +1,7 @@
 // The page. One `view` (the link's keys and values) says what to show, and every control only changes that.
 //
-// A `source` has `runs`, and gives scene(entry, tags) and tracks(entries).
+// A `source` has `runs`, and gives scene(entry, tags) and tracks(entries). If plotly may still be loading, it
+// has a promise of that as `plotly`.
 
 import { $ } from "./dom.js";
 import { Head } from "./head.js";
@@ -21,6 +22,7 @@ export class App {
       sceneOf: (name) => source.scene(entriesOf([name])[0], []),
       tracks: async (names) => (await source.tracks(entriesOf(names))).filter(Boolean),
       hasEveryPath: source.hasEveryPath,
+      plotly: source.plotly,
     };
     this.head = new Head(this.page, (run) => this.choose(run));
     this.player = new Player((step) => this.change({ step }));
@@ -99,7 +101,7 @@ export class App {
     if (onlyStepped) return this.layout.step(state);
     $("#message").textContent = scene.frames || scene.graph ? "" : "This run has logged no steps.";
     for (const control of this.controls) control.show(state);
-    await this.layout.show(state, source.plotly);
+    await this.layout.show(state);
   }
 
   showFrame({ scene, frame }, onlyStepped) {

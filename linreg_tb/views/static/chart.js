@@ -8,6 +8,7 @@
 import { element, pointIn, saveButtons, svgElement } from "./dom.js";
 import { MARGIN, baseLayout, plain } from "./look.js";
 import { paint, swatch } from "./painter.js";
+import { sketch } from "./sketch.js";
 
 export const DOUBLE_CLICK = 350; // milliseconds
 // Plotly's own double click goes back to the first ranges that it ever drew, which may be another run's.
@@ -15,7 +16,8 @@ const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, dou
 const DAY = 86_400_000; // milliseconds
 
 export class Chart {
-  constructor(body, name) {
+  constructor(body, name, plotlyLoading) {
+    this.plotlyLoading = plotlyLoading;
     this.plot = element("div", { className: "plot", role: "img" });
     this.layer = svgElement("svg", { class: "moving" });
     this.away = element("span", { className: "away", hidden: true });
@@ -55,9 +57,16 @@ export class Chart {
     ]);
     this.key.replaceChildren(...entries, element("small", {}, figure.note ?? ""));
     this.key.title = figure.note ?? "";
+    if (!("Plotly" in window)) await this.sketchUntilPlotly();
     const plotted = this.replot();
     if (first) this.followZoom();
     await plotted;
+  }
+
+  sketchUntilPlotly() {
+    const layout = { yaxis: this.figure.yaxisAt?.(this.frame), ...this.figure.layout };
+    if (!this.replots) this.layer.replaceChildren(sketch(layout, this.traces(), this.size));
+    return this.plotlyLoading;
   }
 
   show(frame) {

@@ -47,11 +47,12 @@ export class Grid {
     return levels.map((near, i) => {
       const gap = near - (levels[i + 1] ?? this.least);
       const digits = [2, 3, 4, 6, 9].find((count) => Math.abs(rounded(near, count) - near) < gap / 4) ?? 15;
-      const depth = -Math.sqrt(rounded(near, digits) - this.least);
+      const level = rounded(near, digits);
+      const depth = -Math.sqrt(level - this.least);
       const [edge, inside] = [border, region].map((trace) =>
         trace(this.ticks[0], this.ticks[1], depths, depth),
       );
-      return { ...edge, inside, text: short(near, digits) };
+      return { ...edge, inside, text: short(level, digits) };
     });
   }
 }

@@ -45,8 +45,7 @@ export class Layout {
     }
   }
 
-  /** `ready` is what the panels need before they can draw. */
-  async show(state, ready) {
+  async show(state) {
     const applying = this.panels.filter((panel) => panel.description.applies(state));
     const all = ["findings", ...applying.map(({ id }) => id)];
     const named = all.filter((id) => state.view.panels?.split(",").includes(id));
@@ -66,8 +65,7 @@ export class Layout {
     }
     arrange(this.visible);
     this.onArranged();
-    await ready;
-    for (const panel of this.visible) await panel.show(state, this.page);
+    await Promise.all(this.visible.map((panel) => panel.show(state, this.page)));
   }
 
   step(state) {

@@ -1,7 +1,7 @@
 // What compared runs are called, and how they are drawn. Neither depends on which of them is in front.
 
 import { hue, line } from "./look.js";
-import { short } from "./numbers.js";
+import { rounded } from "./numbers.js";
 
 export const OF_THE_MODEL = ["poly", "hidden", "activation", "loss", "l1", "l2", "delta", "intercept"];
 const OF_DESCENT = [
@@ -22,7 +22,7 @@ const PLAIN_RUNS = 8; // these many have colours enough
 export function settingText(key, value) {
   if (Array.isArray(value)) return value.join(",") || "none";
   if (value === null || value === undefined) return key === "batch_size" ? "all" : "none";
-  return typeof value === "number" ? short(value, 6).replaceAll(",", "") : String(value);
+  return typeof value === "number" ? String(rounded(value, 6)) : String(value); // as one would type it
 }
 
 const textOf = (track, keys) =>

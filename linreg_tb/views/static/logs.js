@@ -65,19 +65,33 @@ export class Logs {
     this.follow(app);
   }
 
-  /** Brings the page up to date, and looks again after a while. */
-  async check(app) {
+  /** Asks for the run that will show first, while the page is still being put together. */
+  async begin(name) {
+    await this.list();
+    const entry = this.runs.find(({ run }) => !name || run === name);
+    if (entry) await this.scene(entry, []).catch(() => {}); // the page asks again, and says what is wrong
+  }
+
+  async list() {
     const runs = await get("runs").catch(() => null);
-    const [before, shown] = [JSON.stringify([this.runs, this.stopped]), app.entry?.run];
     this.stopped = !runs;
     this.runs = runs ?? this.runs;
     for (const { run } of this.runs) this.everListed.add(run);
-    $("#notice").textContent = this.stopped ? STOPPED : "";
+  }
 
+  async check(app) {
+    const [before, shown] = [JSON.stringify([this.runs, this.stopped]), app.entry?.run];
+    await this.list();
     const removed = shown && !app.view.run && !this.runs.some(({ run }) => run === shown);
     if (removed) app.change({ run: shown }); // or another run would take its place unannounced
+    this.show(app, before !== JSON.stringify([this.runs, this.stopped]));
+  }
+
+  /** Brings the page up to date, and looks at the logs again after a while. */
+  show(app, changed = true) {
+    $("#notice").textContent = this.stopped ? STOPPED : "";
     this.follow(app);
-    if (!app.shown || app.problem || before !== JSON.stringify([this.runs, this.stopped])) app.update();
+    if (changed || app.problem) app.update();
 
     const eager = !this.stopped && (!app.entry || app.entry.verdict === "running" || app.view.follow);
     this.later(() => this.check(app), eager ? PAUSE.eager : PAUSE.idle);

@@ -1,4 +1,6 @@
-// The little of NumPy that the figures need.
+// The little of NumPy that the figures need, and numbers as text.
+
+const THOUSANDS = new Intl.NumberFormat("en", { maximumSignificantDigits: 17 });
 
 export const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
 export const norm = (a) => Math.hypot(...a);
@@ -32,15 +34,20 @@ export function placeOf(steps, step) {
   );
 }
 
+/** The page's one way to write a number. It keeps every whole digit, up to a million. */
 export function short(value, digits = 3) {
-  if (!Number.isFinite(value)) return value === null ? "–" : String(value).replace("Infinity", "∞");
-  const size = Math.abs(value);
-  if (size && (size < 1e-4 || size >= 1e6)) return rounded(value, digits).toExponential().replace("+", "");
-  return rounded(value, digits).toLocaleString("en", { maximumSignificantDigits: digits });
+  if (value === null) return "–";
+  if (value < 0) return `−${short(-value, digits)}`;
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NaN" : "∞";
+  if (value >= 1e6 || (value > 0 && value < 1e-4)) {
+    return rounded(value, digits).toExponential().replace("+", "").replace("-", "−");
+  }
+  if (value >= 10 ** digits) return whole(Math.round(value));
+  return THOUSANDS.format(rounded(value, digits));
 }
 
 export const sigmoid = (score) => 1 / (1 + Math.exp(-score));
-export const whole = (count) => count.toLocaleString("en");
+export const whole = (count) => THOUSANDS.format(count);
 export const counted = (count, thing) => `${whole(count)} ${thing}${count === 1 ? "" : "s"}`;
 
 /** A flat list as `count` lists of equal length. */

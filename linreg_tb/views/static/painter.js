@@ -2,6 +2,7 @@
 // slow for a slider, so the traces that move are painted over it by this.
 
 import { svgElement } from "./dom.js";
+import { chunks } from "./numbers.js";
 
 const DASHES = { solid: "none", dash: "8 5", dot: "2 4", dashdot: "8 3 2 3", longdash: "14 5" };
 const at = ([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`;
@@ -27,17 +28,7 @@ export function paint({ mode, line, marker, fillcolor, opacity = 1 }, points, si
 /** A small picture of a trace, for a key. */
 export function swatch(trace) {
   const marker = trace.marker && { ...trace.marker, size: 9, opacity: 1 };
-  const stroke = trace.fill
-    ? [
-        [0, 1],
-        [20, 1],
-        [20, 11],
-        [0, 11],
-      ]
-    : [
-        [0, 6],
-        [20, 6],
-      ];
+  const stroke = chunks(trace.fill ? [0, 1, 20, 1, 20, 11, 0, 11] : [0, 6, 20, 6], trace.fill ? 4 : 2);
   const points = trace.mode === "markers" ? [[6, 6]] : stroke;
   const width = points.length === 1 ? 12 : 20;
   const mode = trace.mode.split("+")[0];
@@ -54,7 +45,7 @@ function stamp({ symbol, size }) {
     square: `m${-r},${-r}h${size}v${size}h${-size}z`,
     "triangle-up": `m0,${-d}l${d},${d + r}h${-2 * d}z`,
   };
-  return (point) => `M${at(point)}${shapes[symbol]}`;
+  return (point) => `M${at(point)}${shapes[symbol.replace("-open", "")]}`;
 }
 
 function arrowhead([fromX, fromY], [x, y]) {

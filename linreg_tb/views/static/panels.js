@@ -22,7 +22,7 @@ class ChartPanel {
   constructor({ section, tools, body }, page, figure) {
     this.tools = tools;
     this.figure = figure;
-    this.chart = new Chart(body, section.id);
+    this.chart = new Chart(body, section.id, page.plotly);
     this.chart.onZoom = (ranges) => ranges || page.redraw();
   }
 
@@ -157,8 +157,7 @@ export const wantedTags = (view) => [view.x, view.y].filter(Boolean);
 /** The last, or the one that early stopping kept; but for a run that diverged, one that is still in sight. */
 export function openingFrame({ frames, verdict, track }) {
   const { train } = track.measures[0];
-  const isNear = (point) => train[point] <= train[0] + 9 * Math.abs(train[0]);
-  const inSight = (point) => isNear(point) || (point === 1 && Number.isFinite(train[1]));
+  const inSight = (point) => train[point] <= track.ceiling || (point === 1 && Number.isFinite(train[1]));
   const opens = ({ point, step }) =>
     (verdict !== "diverged" || inSight(point)) && step <= (track.kept ?? step);
   return Math.max(frames.findLastIndex(opens), 0);

@@ -1,6 +1,7 @@
 // The Step slider, with play, pause and the keys. A clicker sends PageUp and PageDown.
 
 import { $, isIn } from "./dom.js";
+import { whole } from "./numbers.js";
 
 // The first steps are the ones to follow by eye, so playing starts slowly. In milliseconds.
 const pause = (frame) => Math.max(90, 450 - 30 * frame);
@@ -27,7 +28,7 @@ export class Player {
   }
 
   position({ step }) {
-    return `${step.toLocaleString("en")} of ${this.frames.at(-1).step.toLocaleString("en")}`;
+    return `${whole(step)} of ${whole(this.frames.at(-1).step)}`;
   }
 
   show(frame) {

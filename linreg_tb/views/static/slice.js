@@ -6,9 +6,6 @@ import { dot, extent, linspace, norm, padded, rounded, short } from "./numbers.j
 const RINGS = 11;
 const MOST_STRETCH = 12; // for axes on one scale; beyond it, the path would be a sliver
 
-// A path that climbs far above its start may leave the window.
-const isWorthSeeing = ({ loss }, point) => loss[point] <= loss[0] + 9 * Math.abs(loss[0]);
-
 export class Slice {
   constructor(across, up, least) {
     this.least = least;
@@ -58,7 +55,8 @@ export class Slice {
     const start = this.radius(paths[0].x[0], paths[0].y[0]);
     const steepness = [this.p, Math.hypot(this.q, this.r)];
     const ranges = ["x", "y"].map((key, i) => {
-      const near = paths.flatMap((path) => path[key].filter((_, j) => isWorthSeeing(path, j)));
+      // A path that climbs far above its start may leave the window.
+      const near = paths.flatMap((path) => path[key].filter((_, j) => path.loss[j] <= path.ceiling));
       const room = (0.2 * start) / (steepness[i] || Infinity); // to show the far side of the valley
       return padded(extent([...near, this.optimum[i] - room, this.optimum[i] + room]), 0.12);
     });

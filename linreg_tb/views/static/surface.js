@@ -16,7 +16,8 @@ const descends = ({ loss }) => loss.at(-1) <= loss[0];
 export function surfaceFigure(state, size) {
   const { scene, surface, least } = state;
   const [across, up] = axesIn(surface, state.axes);
-  const path = { steps: scene.track.steps, x: across.path, y: up.path, loss: scene.track.measures[0].train };
+  const { steps, ceiling, measures } = scene.track;
+  const path = { steps, ceiling, x: across.path, y: up.path, loss: measures[0].train };
   const others = overlaidPaths(state, across, up);
   const unseen = others.length < state.overlays.length && "other models left out";
   const rough =
@@ -27,7 +28,8 @@ export function surfaceFigure(state, size) {
   const terrain = surface.grid ? new Grid(across, up, surface.grid.loss) : new Slice(across, up, least);
   // Dragged points move the window only if the optimum would leave it. Rising paths would dwarf the rest.
   const [first, second] = axesIn(scene.surface, state.axes);
-  const framed = [path, ...others.filter(descends), { x: [across.optimum], y: [up.optimum], loss: [0] }];
+  const optimum = { x: [across.optimum], y: [up.optimum], loss: [0], ceiling: 0 };
+  const framed = [path, ...others.filter(descends), optimum];
   const ranges =
     state.zoom ?? (surface.grid ? terrain : new Slice(first, second, least)).window(framed, size);
   const blank = whyBlank(surface);

@@ -3,18 +3,16 @@
 const TYPED_IN = "input, mat-select, .cdk-overlay-container"; // TensorBoard's own fields and menus
 
 export async function render() {
-  // Plotly is the slowest to load, so it starts first and all else goes on meanwhile.
+  // Three things take time, and none waits for another: plotly, the page's own files, and the first run.
   const plotly = load("script", { src: "plotly.min.js" });
-  const [{ App }, { Link }, { Logs }, page] = await Promise.all([
+  const [{ link, logs }, { App }, page] = await Promise.all([
+    connect(plotly),
     import("./app.js"),
-    import("./link.js"),
-    import("./logs.js"),
     fetch("page.html").then((response) => response.text()),
     load("link", { rel: "stylesheet", href: "styles.css" }),
   ]);
   document.documentElement.lang = "en";
   document.body.innerHTML = page;
-  const [link, logs] = [new Link(parent), new Logs(plotly)];
   const app = new App(logs, link);
 
   const followTheme = () => app.setDark(parent.document.body.classList.contains("dark-mode"));
@@ -23,7 +21,14 @@ export async function render() {
   shareKeys(app.player);
   link.listen((view) => logs.open(app, view));
   Object.assign(frameElement, { reload: () => logs.check(app) }); // for TensorBoard's reload button
-  await logs.check(app);
+  logs.show(app);
+}
+
+async function connect(plotly) {
+  const [{ Link }, { Logs }] = await Promise.all([import("./link.js"), import("./logs.js")]);
+  const [link, logs] = [new Link(parent), new Logs(plotly)];
+  await logs.begin(link.read().run);
+  return { link, logs };
 }
 
 /** The keys work wherever the focus is: after a visit to another tab, it is on TensorBoard's own bar. */

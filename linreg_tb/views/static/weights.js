@@ -13,8 +13,7 @@ export const weightsPanel = {
   create: (parts) => new Weights(parts),
 };
 
-const figure = (value, digits = 5) => short(value, digits).replace(/^-/, "−");
-const known = (value, digits) => figure(Number.isFinite(value) ? value : null, digits);
+const known = (value, digits = 5) => short(Number.isFinite(value) ? value : null, digits);
 
 class Weights {
   constructor({ body }) {
@@ -74,7 +73,7 @@ class Weights {
 
   step({ scene, frame }) {
     for (const [i, { now, dot, points }] of this.rows.entries()) {
-      now.textContent = figure(scene.weights.values[frame][i]);
+      now.textContent = short(scene.weights.values[frame][i], 5);
       dot.setAttribute("cx", points[frame][0]);
       dot.setAttribute("cy", Number.isNaN(points[frame][1]) ? -HEIGHT : points[frame][1]);
     }
