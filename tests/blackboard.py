@@ -42,6 +42,26 @@ def windows(x, note):
     return np.lib.stride_tricks.sliding_window_view(x, (height, width), (1, 2))[:, ::stride, ::stride]
 
 
+def transposed_convolution(x, kernel, note):
+    """Each number of x adds a copy of the kernel to the result."""
+    size, stride = map(int, re.match(r"(\d+)×\d+, stride (\d+)", note).groups())
+    n, height, width, _ = x.shape
+    result = np.zeros((n, (height - 1) * stride + size, (width - 1) * stride + size, kernel.shape[2]))
+    for i, j in np.ndindex(height, width):
+        patch = np.einsum("nd,ijcd->nijc", x[:, i, j], kernel)
+        result[:, i * stride : i * stride + size, j * stride : j * stride + size] += patch
+    cut = (size - stride) // 2
+    return result[:, cut : cut + height * stride, cut : cut + width * stride] if "same" in note else result
+
+
+def sliding(function, note):
+    """A sequence is an image that is one row high."""
+    if not note.startswith("width"):
+        return lambda x, *kernel: function(windows(x, note), *kernel)
+    of_images = sliding(function, note.replace("width ", "1×"))
+    return lambda x, *kernel: of_images(x[:, None], *(each[None] for each in kernel))[:, 0]
+
+
 def functions(note, dropped):
     """`note` is the small print in the box. `dropped` says where a dropout gave 0."""
 
@@ -62,6 +82,9 @@ def functions(note, dropped):
         return (softmax(q @ k.swapaxes(2, 3) / math.sqrt(int(re.search(r"√(\d+)", note)[1]))) @ v).swapaxes(
             1, 2
         )
+
+    def depthwise(x, kernel):
+        return np.einsum("nhwcij,ijcd->nhwcd", np.nan_to_num(x), kernel).reshape(*x.shape[:3], -1)
 
     def gelu(x):
         return np.asarray(tf.nn.gelu(x, approximate="tanh" in note))
@@ -88,6 +111,7 @@ def functions(note, dropped):
         "relu6": lambda x: np.clip(x, 0, 6),
         "leaky_relu": lambda x, slope: np.where(x > 0, x, slope * x),
         "elu": lambda x: np.where(x > 0, x, np.expm1(x)),
+        "swish": lambda x: x / (1 + np.exp(-x)),
         "softplus": lambda x: np.log1p(np.exp(x)),
         "erf": lambda x: 1 - erfc(x),
         "erfc": erfc,
@@ -100,9 +124,11 @@ def functions(note, dropped):
         "batchnorm": batchnorm,
         "attention": attention,
         "pad": lambda x: np.pad(x, [(0, 0), *[(int(note.split()[0]),) * 2] * 2, (0, 0)]),
-        "conv": lambda x, kernel: np.einsum("nhwcij,ijcd->nhwd", np.nan_to_num(windows(x, note)), kernel),
-        "maxpool": lambda x: np.nanmax(windows(x, note), (-2, -1)),
-        "avgpool": lambda x: np.nanmean(windows(x, note), (-2, -1)),
+        "conv": sliding(lambda x, kernel: np.einsum("nhwcij,ijcd->nhwd", np.nan_to_num(x), kernel), note),
+        "depthwise": sliding(depthwise, note),
+        "upconv": lambda x, kernel: transposed_convolution(x, kernel, note),
+        "maxpool": sliding(lambda x: np.nanmax(x, (-2, -1)), note),
+        "avgpool": sliding(lambda x: np.nanmean(x, (-2, -1)), note),
     }
 
 

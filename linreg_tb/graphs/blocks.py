@@ -24,7 +24,7 @@ def folded(steps: list[Group]) -> list[Group]:
         shown = _repeats(units)
         if len(branching := _opened(shown, ("branches",))) <= MOST_BOXES:  # as a U-Net, which is all skips
             shown = branching
-    shown = _paged(shown if len(shown) <= MOST_BOXES else _by_row(shown))
+    shown = _at_most_a_page(shown)
     for each in shown:
         each.parent = None
     return shown
@@ -32,6 +32,14 @@ def folded(steps: list[Group]) -> list[Group]:
 
 def _opened(units: list[Group], labels: tuple[str, ...]) -> list[Group]:
     return [each for unit in units for each in (unit.children if unit.box.label in labels else [unit])]
+
+
+def _at_most_a_page(members: list[Group]) -> list[Group]:
+    """Where there are too many to show side by side, join them, in the gentlest way that is enough."""
+    for join in (_by_row, _between_blocks):
+        if len(members) > MOST_BOXES:
+            members = join(members)
+    return _paged(members)
 
 
 def _by_row(layers: list[Group]) -> list[Group]:
@@ -42,10 +50,16 @@ def _by_row(layers: list[Group]) -> list[Group]:
             rows[-1].append(layer)
         else:
             rows.append([layer])
-    merged = [_block(_rows([each.parts for each in row])[0], row) if len(row) > 1 else row[0] for row in rows]
-    for block, row in zip(merged, rows, strict=True):
-        block.box = replace(block.box, outline=()) if len(row) > 1 else block.box
-    return merged
+    return [_titled(_rows([e.parts for e in row])[0], row) if len(row) > 1 else row[0] for row in rows]
+
+
+def _between_blocks(members: list[Group]) -> list[Group]:
+    """One box for all the layers from one block to the next."""
+    joined = []
+    for are_blocks, run in itertools.groupby(members, key=lambda each: bool(each.box.outline)):
+        layers = list(run)
+        joined += layers if are_blocks or len(layers) > _LONGEST_OUTLINE else [_page(layers)]
+    return joined
 
 
 def _by_scope(steps: list[Group]) -> list[Group]:
@@ -57,9 +71,9 @@ def _by_scope(steps: list[Group]) -> list[Group]:
             any(child.term and len(child.term.shape or ()) > 1 for child in e.children) for e in members
         )
         if scope and len(members) > 1 and weighted < 2:
-            layer = _block(re.sub(r"_\d+$", "", name := scope.rpartition("/")[2]), _paged(members), name)
-            layer.box = replace(layer.box, outline=(), name="" if name == layer.box.label else name)
-            layers.append(layer)
+            name = scope.rpartition("/")[2]
+            kind = re.sub(r"_\d+$", "", name)
+            layers.append(_titled(kind, _paged(members), "" if name == kind else name))
         else:
             layers += members
     return layers
@@ -117,9 +131,7 @@ def _units(members: list[Group], *, merge: bool) -> list[Group]:
             )
             units.append(_attention(segment + (segments.pop() if projects else [])))
         elif len(segment) > 3 and len(segment) < len(members):
-            units.append(
-                _block("branches", _paged(segment if len(segment) <= MOST_BOXES else _by_row(segment)))
-            )
+            units.append(_block("branches", _at_most_a_page(segment)))
         else:
             units += segment
     return units
@@ -163,10 +175,10 @@ def _is_attention(segment: list[Group]) -> bool:
 
 
 def _attention(members: list[Group]) -> Group:
-    block = _block("attention", members)
+    block = _titled("attention", members)
     core = next((each for each in members if each.term and each.term.kind == "attention"), None)
     block.parts = core.parts if core else ("attention",)
-    block.box = replace(block.box, outline=(), notes=core.box.notes if core else ())
+    block.box = replace(block.box, notes=core.box.notes if core else ())
     return block
 
 
@@ -210,9 +222,7 @@ def _longest_run(forms: list[int], start: int) -> tuple[int, int]:
 def _form(unit: Group) -> int:
     members = list(unit.family())
     place = {each: index for index, each in enumerate(members)}
-    return hash(
-        tuple((e.form, e.box.shape, tuple(place.get(source) for source in e.sources)) for e in members)
-    )
+    return hash(tuple((e.form, e.parts, tuple(place.get(source) for source in e.sources)) for e in members))
 
 
 def _joined(units: list[Group]) -> Group:
@@ -230,7 +240,8 @@ def _joined(units: list[Group]) -> Group:
         else:
             plain.append(unit.parts)
     rows += _rows(plain)
-    block = _block("block", _opened(units, ("residual block",)))
+    attends = skips and any(row.startswith("attention") for row in rows)
+    block = _block("transformer block" if attends else "block", _opened(units, ("residual block",)))
     block.box = replace(block.box, outline=tuple(rows), skips=tuple(skips))
     return block
 
@@ -239,26 +250,34 @@ def _stack(copies: list[Group]) -> Group:
     first = copies[0]
     title = first.box.label if first.box.kind == "block" else " · ".join(first.parts)
     title = f"({title})" if " · " in title else title
-    names = [each.box.name for each in (first, copies[-1])]
-    stack = _block(f"{title} × {len(copies)}", _paged(copies), name=" … ".join(names) if all(names) else "")
+    stack = _block(f"{title} × {len(copies)}", _paged(copies), _span(first.box.name, copies[-1].box.name))
     stack.box = replace(stack.box, outline=first.box.outline, skips=first.box.skips)
-    stack.parts = (stack.box.label,)
     return stack
 
 
 def _paged(members: list[Group]) -> list[Group]:
     while len(members) > MOST_BOXES:
         size = min(MOST_BOXES, -(-len(members) // MOST_OPEN))
-        pages = [members[start : start + size] for start in range(0, len(members), size)]
-        members = [
-            _block(f"{_first_symbol(page[0])} … {page[-1].box.symbol}", page) if len(page) > 1 else page[0]
-            for page in pages
-        ]
+        members = [_page(members[start : start + size]) for start in range(0, len(members), size)]
     return members
 
 
-def _first_symbol(group: Group) -> str:
-    return next(each.box.symbol for each in group.family() if each.box.kind != "block")
+def _page(members: list[Group]) -> Group:
+    if len(members) == 1:
+        return members[0]
+    first, *_, last = (e.box for member in members for e in member.family() if e.box.kind == "forward")
+    return _block(_span(first.symbol, last.symbol), members, _span(first.name, last.name))
+
+
+def _span(first: str, last: str) -> str:
+    return f"{first} … {last}" if first and last else ""
+
+
+def _titled(label: str, members: list[Group], name: str | None = None) -> Group:
+    """A block whose label says all that an outline would."""
+    block = _block(label, members, name)
+    block.box = replace(block.box, outline=())
+    return block
 
 
 def _block(label: str, members: list[Group], name: str | None = None) -> Group:

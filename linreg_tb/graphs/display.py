@@ -101,21 +101,25 @@ def _wordings(group: Group) -> Iterator[str]:
     """From the one that says most to the one that says least."""
     box = group.box
     if box.kind == "block":
-        if box.label.startswith("residual block"):  # there are many, and each needs a name of its own
-            yield f"{box.symbol}: {box.label.replace(' block', '')}"
-        count = re.search(r" × \d+$", box.label)
-        yield from (
-            box.label,
-            f"{box.symbol}: {box.label}",
-            f"{box.symbol}: block{count[0] if count else ''}",
-        )
+        short = box.label.replace(" block", "")
+        if short.startswith("residual"):  # there are many, and each needs a name of its own
+            yield f"{box.symbol}: {short}"
+        yield from (box.label, short, f"{box.symbol}: {short}")
+        yield re.sub(r".*?( × \d+)?$", rf"{box.symbol}: block\1", short, count=1)
     else:
         yield box.label
     if group.term and group.term.args:
-        words = (" ".join(group.parts), group.parts[-1 if box.kind == "loss" else 0], box.name)
+        main = group.parts[-1 if box.kind == "loss" else 0]
+        words = (" ".join(group.parts), main, box.name, _first_word(main))
         yield from (f"{box.symbol}: {each}" for each in words if each and not re.search(r"\bx\b", each))
         yield f"{box.symbol} = f({', '.join(each.box.symbol or '∇' for each in group.sources)})"
     yield box.symbol or box.kind
+
+
+def _first_word(part: str) -> str:
+    """Of "conv 3×3, 64", or of a formula that is one call, as "mean(x, axis=1)"."""
+    found = re.fullmatch(r"([a-z]{2,})( \d.*|\(x, axis=[^=]*\d\)+)", part)
+    return found[1] if found else ""
 
 
 def _node_names(groups: list[Group], scopes: dict[Group, str]) -> dict[Op, str]:

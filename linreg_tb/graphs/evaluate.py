@@ -11,7 +11,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.diagram import Numbers
 from linreg_tb.graphs.ops import RANDOM, Op, Tensor, ancestors, descendants
-from linreg_tb.graphs.replay import Replay, ReplayError
+from linreg_tb.graphs.replay import Edit, Replay, ReplayError
 from linreg_tb.graphs.samples import part_side, safe, stored
 from linreg_tb.graphs.simplify import Legible
 from linreg_tb.graphs.text import shape_text
@@ -32,8 +32,7 @@ class Evaluator:
         if rate := next((op for op in leaves if op.title.endswith("learning_rate")), None):
             self._leaves.setdefault("lr", rate)
         self._leaves |= {self._symbols[op]: op for op in leaves if op in self._symbols}
-        self._replay = Replay(legible.flow, legible.library)
-        self._fetches: dict[tuple[frozenset[Op], frozenset[int]], dict[tuple[str, str], Any]] = {}
+        self._prepared: dict[object, tuple[Replay, Arrays]] = {}  # by what is fed, and how many rows
         self._redrawn = {
             symbol: True for symbol, each in self._shown.items() if any(op.type in RANDOM for op in each.ops)
         }
@@ -54,20 +53,18 @@ class Evaluator:
     def arrays(self, feeds: Feeds, after: Feeds | None = None) -> Arrays:
         """The whole tensors, each in the shape that its box gives."""
         fed = self._by_leaf(feeds)
-        traced_rows = {
-            shape[0]
-            for op, each in fed.items()
-            if (shape := Tensor(op).shape) and shape[0] and shape[0] != len(each)
-        }
-        if (key := (frozenset(fed), frozenset(traced_rows))) not in self._fetches:
-            self._fetches[key] = self._prepare(set(fed), traced_rows)
+        resized = _other_sizes(fed)
+        key = frozenset(fed), frozenset(resized.items())
+        if key not in self._prepared:
+            self._prepared[key] = self._prepare(set(fed), resized)
+        replay, fetches = self._prepared[key]
         try:
-            fetched = self._replay(list(self._fetches[key].values()), fed)
+            arrays = dict(zip(fetches, replay(list(fetches.values()), fed), strict=True))
         except ReplayError as error:
             raise InputError(f"The values do not fit the graph: {error}") from error
-        arrays = dict(zip(self._fetches[key], fetched, strict=True))
         for (section, symbol), value in arrays.items():
-            if section != "rates" and (term := self._shown[symbol].term) and term.shape is not None:
+            term = self._shown[symbol].term
+            if section != "rates" and term and term.shape is not None:
                 arrays[section, symbol] = _as_written(value, term.shape)
         changed = self._by_leaf(after or {})
         return arrays | {("after", self._symbols[op]): e for op, e in changed.items() if op in self._symbols}
@@ -76,21 +73,24 @@ class Evaluator:
         found = {self._leaves.get(key, key): value for key, value in feeds.items()}
         return {op: _shaped(value, op) for op, value in found.items() if isinstance(op, Op)}
 
-    def _prepare(self, fed: set[Op], traced_rows: set[int]) -> dict[tuple[str, str], Any]:
-        """What to fetch. `traced_rows` are the batch sizes that the graph was made for, if not this one."""
+    def _prepare(self, fed: set[Op], resized: dict[int, int]) -> tuple[Replay, Arrays]:
+        """A replay, and what to fetch from it."""
         legible, descents = self._legible, self._legible.stages.descents
         ops, losses = legible.flow.ops, legible.stages.losses
-        missing = [op for op in ops if (op.is_leaf and op not in fed) or self._has_count(op, traced_rows)]
-        unknown = descendants(missing, ops)
+        edits = _resized_shapes(ops, resized)
+        replay = Replay(legible.flow, legible.library, edits=edits)
+        missing = [op for op in ops if op.is_leaf and op not in fed]
+        doubtful = [op for op in ops if Tensor(op) not in edits and self._may_count_rows(op, set(resized))]
+        unknown = descendants([*missing, *doubtful], ops)
         wanted = {("values", symbol): each.tensor for symbol, each in self._shown.items() if each.tensor}
         wanted |= {("rates", each.symbol): each.rate for each in legible.updates if each.rate}
-        if len(descents) == 1 and not traced_rows:  # the graph's own, which it really hands on
+        if len(descents) == 1 and not resized:  # the graph's own, which it really hands on
             wanted |= {("gradients", self._symbols[op]): each for op, each in descents[0].gradients.items()}
         fetches = {}
         for key, tensor in wanted.items():
             if tensor.op not in unknown and _holds_numbers(tensor):
                 with suppress(ReplayError):
-                    fetches[key] = self._replay.copy(tensor)
+                    fetches[key] = replay.copy(tensor)
         if len(losses) == 1 and losses[0].op not in unknown:
             # The graph keeps the gradients of its variables only, so differentiate again for the rest.
             between = ancestors([losses[0].op]) & descendants((op for op in ops if op.trainable), ops)
@@ -101,15 +101,40 @@ class Evaluator:
                 if ("gradients", symbol) not in fetches
             }
             with suppress(ReplayError):
-                fetches |= zip(rest, self._replay.gradients(losses[0], list(rest.values())), strict=True)
-        return fetches
+                fetches |= zip(rest, replay.gradients(losses[0], list(rest.values())), strict=True)
+        return replay, fetches
 
-    def _has_count(self, op: Op, traced_rows: set[int]) -> bool:
-        """Whether an op has the traced number of rows built in, and so would be wrong for this batch."""
+    def _may_count_rows(self, op: Op, traced_rows: set[int]) -> bool:
+        """A bare 32 may be the batch's size, which would be wrong for a shorter one, or just 32."""
         if not traced_rows or op.type != "Const" or len(Tensor(op).shape or ()) > 1:
             return False
         values = set(tf.make_ndarray(op.attrs["value"].tensor).flat[:8].tolist())
         return op in self._legible.row_counts or bool(values & traced_rows - {1})
+
+
+def _other_sizes(fed: Mapping[Op, NDArray[Any]]) -> dict[int, int]:
+    """For a batch that is not of the size that the graph was traced with: from that size, to its own."""
+    traced = {op: Tensor(op).shape or (None,) for op in fed}
+    return {shape[0]: len(fed[op]) for op, shape in traced.items() if shape[0] and shape[0] != len(fed[op])}
+
+
+def _resized_shapes(ops: list[Op], resized: dict[int, int]) -> dict[Tensor, Edit]:
+    """Tracing makes a constant of a tensor's shape, as for dropout's mask. Give those the batch's rows."""
+    inputs = [op for op in ops if op.type == "Placeholder"]
+    shapes = {
+        shape for op in descendants(inputs, ops) for shape in op.shapes if shape and shape[0] in resized
+    }
+    edits = {}
+    for op in ops:
+        if op.type == "Const" and op.dtypes[0].is_integer and len(Tensor(op).shape or ()) == 1:
+            sizes = tuple(tf.make_ndarray(op.attrs["value"].tensor).tolist())
+            if sizes in shapes:
+                edits[Tensor(op)] = _constant([resized[sizes[0]], *sizes[1:]], op.dtypes[0])
+    return edits
+
+
+def _constant(value: list[int], dtype: Any) -> Edit:
+    return lambda _: tf.constant(value, dtype)
 
 
 def _holds_numbers(tensor: Tensor) -> bool:

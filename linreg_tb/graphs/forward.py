@@ -14,7 +14,7 @@ from linreg_tb.graphs.notation import formula
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.sizes import Sizes
 from linreg_tb.graphs.steps import WEIGHTED, cut, find_layers
-from linreg_tb.graphs.terms import ACTIVATIONS, NORMS, Term, above, below, inside
+from linreg_tb.graphs.terms import ACTIVATIONS, CONVOLUTIONS, NORMS, Term, above, below, inside
 from linreg_tb.graphs.text import constant_text, subscript
 
 _MOST_LOOSE_VARIABLES = 4
@@ -121,11 +121,9 @@ class Forward:
     def _part(self, term: Term) -> str:
         """What a paper's figure would call it."""
         kind, weights = term.kind, [each for each in term.args if each in self._of_variables and each.shape]
-        if kind == "conv" and (kernel := term.args[1].shape):
-            stride = term.note.split(", ")[1]
-            return f"conv {kernel[0]}×{kernel[1]}, {kernel[3]}" + (
-                "" if stride == "stride 1" else f", {stride}"
-            )
+        if kind in CONVOLUTIONS and term.shape:
+            window, stride, _ = term.note.split(", ")
+            return f"{kind} {window}, {term.shape[-1]}, {stride}".removesuffix(", stride 1")
         if kind == "lookup":
             return "embedding" if weights else ""
         if kind in WEIGHTED:
@@ -141,7 +139,7 @@ class Forward:
                 "add" if all(e.size == term.size and e not in self._of_variables for e in term.args) else ""
             )
         if kind == "op":
-            return str(term.setting[0]).removesuffix("Native")
+            return str(term.setting[0])
         return (
             kind
             if kind in {*ACTIVATIONS, *NORMS, "concat", "cross-entropy", "dropout", "huber", "pad"}

@@ -16,6 +16,7 @@ from linreg_tb.core.errors import unknown
 FORMATS = ("svg", "png", "dot")
 Point = tuple[float, float]
 _LARGEST_PNG = 50  # inches
+_POINTS_AN_INCH = 72
 _LOCK = threading.Lock()  # it keeps global state, and TensorBoard serves from many threads
 
 
@@ -37,29 +38,35 @@ class Sketch:
 
 class Layout:
     def __init__(self, sketch: Sketch) -> None:
-        self._sketch = sketch
+        self._sketch, self._bottom = sketch, 0.0
         with _LOCK, _no_font_warnings():
             self._graph = pygraphviz.AGraph(string=sketch.dot())
             self._graph.layout("dot")
         _, _, self.width, self.height = map(float, self._graph.graph_attr["bb"].split(","))
 
-    def position(self, node: str, drop: float = 0) -> Point:
+    def move_to(self, bottom: float) -> None:
+        self._bottom = bottom
+
+    def position(self, node: str) -> Point:
         x, y = map(float, self._graph.get_node(node).attr["pos"].split(","))
-        return x, y - drop
+        return x, y + self._bottom
 
-    def copy_to(self, whole: Sketch, drop: float = 0) -> None:
-        """With every position fixed, and this much lower."""
+    def edge_of(self, node: str, side: int) -> Point:
+        """The middle of its top for side 1, and of its bottom for −1."""
+        x, y = self.position(node)
+        return x, y + side * _POINTS_AN_INCH * float(self._graph.get_node(node).attr["height"]) / 2
 
-        def lowered(points: str) -> str:
-            return re.sub(
-                r"(-?[\d.e]+),(-?[\d.e]+)(?= |$)", lambda m: f"{m[1]},{float(m[2]) - drop:.2f}", points
-            )
+    def copy_to(self, whole: Sketch) -> None:
+        """With every position fixed."""
+
+        def moved(points: str) -> str:
+            return re.sub(r",(-?[\d.e]+)(?= |$)", lambda y: f",{float(y[1]) + self._bottom:.2f}", points)
 
         for name, attributes in self._sketch.nodes.items():
-            whole.nodes[name] = f'{attributes} pos="{lowered(self._graph.get_node(name).attr["pos"])}"'
+            whole.nodes[name] = f'{attributes} pos="{moved(self._graph.get_node(name).attr["pos"])}"'
         for ends, attributes in self._sketch.edges.items():
             found = self._graph.get_edge(*ends).attr
-            fixed = (f'{key}="{lowered(found[key])}"' for key in ("pos", "lp") if found[key])
+            fixed = (f'{key}="{moved(found[key])}"' for key in ("pos", "lp") if found[key])
             whole.edges[ends] = " ".join([attributes, *fixed])
 
 

@@ -26,7 +26,7 @@ _UNIFORM = {"RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2
 
 def recognised(term: Term) -> Term:
     """The term under its usual name, or else as it is."""
-    if found := _dropout(term) or _one_hot_cross_entropy(term):
+    if found := _dropout(term) or _swish(term) or _one_hot_cross_entropy(term):
         return found
     if term.kind not in ("+", "−", "·", "/", "where", "einsum"):
         return term
@@ -175,6 +175,12 @@ def _attention(term: Term, operands: list[Term]) -> Term | None:
             if agree(found, np.einsum("bhqk,bkhd->bqhd", softmax(scores), values[value])):
                 note = f"softmax(QKᵀ/√{size})V in " + (f"each of {heads} heads" if heads > 1 else "one head")
                 return Term("attention", (query, key, value), term.shape, note=note)
+    return None
+
+
+def _swish(term: Term) -> Term | None:
+    if term.kind == "·" and term.args[1].kind == "σ" and term.args[1].args[0] is term.args[0]:
+        return apply("swish", term.args[0])
     return None
 
 

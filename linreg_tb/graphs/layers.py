@@ -10,7 +10,13 @@ from linreg_tb.graphs.sizes import Sizes
 from linreg_tb.graphs.terms import Term, apply, is_list, long_axes, number, transposed
 from linreg_tb.graphs.text import constant_text
 
-_POOLS = {"AvgPool": "avgpool", "MaxPool": "maxpool"}
+_WINDOWED = {
+    "AvgPool": "avgpool",
+    "MaxPool": "maxpool",
+    "Conv2D": "conv",
+    "Conv2DBackpropInput": "upconv",
+    "DepthwiseConv2dNative": "depthwise",
+}
 _FLOW = {"While": "while", "StatelessWhile": "while", "If": "if", "StatelessIf": "if"}
 _op_def = functools.cache(lambda name: tf.Graph().op_def_for_type(name))
 
@@ -96,10 +102,8 @@ def read(reader: Reader, tensor: Tensor) -> Term | None:
             widths = {*sides[1], *sides[2]}
             note = f"{min(widths)} zeros on each side" if min(widths) > 1 else "1 zero on each side"
             return Term("pad", operands(1), shape, note=note) if len(widths) == 1 and min(widths) else None
-        case "Conv2D" | "AvgPool" | "MaxPool" if note := _window_text(op):
-            if op.type == "Conv2D" and (kernel := reader.sizes.shape(op.inputs[1])):
-                note = f"{kernel[0]}×{kernel[1]}, {note}"
-            return Term(_POOLS.get(op.type, "conv"), operands(), shape, note=note)
+        case _ if op.type in _WINDOWED:
+            return _windowed(reader, op)
         case "FusedBatchNormV3" if option(op, "data_format") == b"NHWC":
             x, scale, shift = operands(3)
             moments = () if option(op, "is_training") else operands()[3:]
@@ -177,17 +181,31 @@ def _slice_text(op: Op, sizes: Sizes) -> str:
     return ", ".join(parts).replace("-", "−")
 
 
-def _window_text(op: Op) -> str:
-    """Nothing unless the window is the usual one: square steps over the two middle axes, with no gaps."""
-    strides, padding = option(op, "strides"), option(op, "padding").decode().lower()
-    if (
-        option(op, "data_format") != b"NHWC"
-        or padding == "explicit"
-        or strides != [1, strides[1], strides[1], 1]
-    ):
-        return ""
-    parts = [f"stride {strides[1]}", "same padding" if padding == "same" else "no padding"]
-    if op.type == "Conv2D":
-        return ", ".join(parts) if set(option(op, "dilations")) == {1} else ""
-    batch, height, width, channels = option(op, "ksize")
-    return ", ".join([f"{height}×{width}", *parts]) if batch == channels == 1 else ""
+def _windowed(reader: Reader, op: Op) -> Term | None:
+    """Nothing unless the window is the usual one: even steps over the two middle axes, with no gaps."""
+    kind, shape = _WINDOWED[op.type], reader.sizes.shape(Tensor(op))
+    inputs = [op.inputs[2], op.inputs[1]] if kind == "upconv" else op.inputs
+    args = tuple(map(reader.exact, inputs))
+    strides, padding = option(op, "strides"), option(op, "padding").decode()
+    if option(op, "data_format") != b"NHWC" or padding == "EXPLICIT" or not all(each.shape for each in args):
+        return None
+    if kind.endswith("pool"):
+        batch, *window, channels = option(op, "ksize")
+        is_plain = batch == channels == 1
+    else:
+        window, is_plain = list((args[1].shape or ())[:2]), set(option(op, "dilations")) == {1}
+    # TensorFlow takes a sequence as an image that is one row high.
+    flat = tuple(map(reader.loose, inputs))
+    if shape and window[0] == shape[1] == 1 and _are_sequences(flat, args):
+        args, shape, window = flat, (shape[0], *shape[2:]), window[1:]
+    elif strides[1] != strides[2]:
+        return None
+    sides = "same padding" if padding == "SAME" else "no padding"
+    size = "×".join(map(str, window)) if len(window) == 2 else f"width {window[0]}"
+    return Term(kind, args, shape, note=f"{size}, stride {strides[2]}, {sides}") if is_plain else None
+
+
+def _are_sequences(flat: tuple[Term, ...], images: tuple[Term, ...]) -> bool:
+    """Whether the input, and the kernel if there is one, were only given an axis of height 1."""
+    x, kernel = images[0].shape or (), images[-1].shape or ()
+    return x[1] == 1 and [each.shape for each in flat] == [(x[0], *x[2:]), kernel[1:]][: len(flat)]

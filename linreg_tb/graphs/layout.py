@@ -1,6 +1,7 @@
 """The picture of one level of a diagram. A long one is broken into rows, like a line of text."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from linreg_tb.graphs.tables import COLOURS, SMALL, TITLE, TYPE, escaped, styled
 
 FONT = "Helvetica,Arial,sans-serif"
 _OUTLINES = {"input": "", "variable": ",bold", "gradient": ",rounded,dashed", "block": ",rounded,bold"}
-_BETWEEN_ROWS = 28
+_BETWEEN_ROWS, _LANE, _ARROW = 26, 9, 9  # in points
 _MOST_ROWS = 8
 _WORTH_A_ROW = 1.08  # the text must come out this much larger
 _JOINT = "shape=point width=0 height=0 style=invis"
@@ -45,6 +46,10 @@ class Picture:
     def _in_one_row(self) -> Layout:
         return Layout(self._sketch(self._level.places, self._level.links))
 
+    @cached_property
+    def _across(self) -> dict[Place, float]:
+        return {each: round(self._in_one_row.position(_name(each))[0]) for each in self._level.places}
+
     def _drawn(self, rows: _Rows, format: str, caption: str = "") -> bytes:
         whole = Sketch(self._settings.removeprefix("rankdir=LR"))
         if len(rows) > 1:
@@ -62,12 +67,12 @@ class Picture:
             for count in range(1, _MOST_ROWS + 1)
         }
         count = next(count for count, scale in scales.items() if scale * _WORTH_A_ROW >= max(scales.values()))
-        across = {each: layout.position(_name(each))[0] for each in places}
+        across, links = self._across, [e for e in self._level.links if e not in self._clear_skips]
         columns = itertools.pairwise(sorted(across.values()))
         gaps = [(left + right) / 2 for left, right in columns if right - left > 20]
 
         def cost(gap: float, ideal: float) -> float:
-            crossing = {e.source for e in self._level.links if across[e.source] < gap < across[e.target]}
+            crossing = {e.source for e in links if across[e.source] < gap < across[e.target]}
             return len(crossing) + 7 * abs(gap - ideal) * count / width
 
         breaks = {
@@ -79,24 +84,51 @@ class Picture:
     def _stack(self, rows: _Rows, whole: Sketch) -> None:
         """Each row is laid out alone. A wire that leaves one goes back between it and the next."""
         row_of = {place: row for row, places in enumerate(rows) for place in places}
-        drop, above = 0.0, 0.0
-        leaving: dict[Place, Point] = {}
+        skips = [each for each in self._clear_skips if row_of[each.source] < row_of[each.target]]
+        links = [each for each in self._level.links if each not in skips]
+        layouts: list[Layout] = []
+        lanes: dict[tuple[int, Link], float] = {}  # the height at which a skip runs above a row
+        bottom, margin = 0.0, 0.0
         for row, places in enumerate(rows):
-            passing = [e for e in self._level.links if row_of[e.source] <= row <= row_of[e.target]]
+            passing = [e for e in links if row_of[e.source] <= row <= row_of[e.target]]
             layout = Layout(self._sketch(places, passing, row))
+            turning = [e for e in skips if row in (row_of[e.source] + 1, row_of[e.target])]
             carried = {each.source: each for each in passing if row_of[each.source] < row}
-            gap = _BETWEEN_ROWS + 9 * len(carried)
-            drop += layout.height + gap
-            layout.copy_to(whole, drop)
+            heights = itertools.count(bottom - 16, -_LANE)
+            lanes |= {(row, each): next(heights) for each in turning}
+            bottom -= _BETWEEN_ROWS + _LANE * (len(turning) + len(carried)) + layout.height
+            layout.move_to(bottom)
+            layout.copy_to(whole)
+            leaving = {each: layouts[-1].position(f"out{row - 1}{_name(each)}") for each in carried}
             for turn, source in enumerate(sorted(carried, key=lambda each: leaving[each][1])):
                 ends = f"out{row - 1}{_name(source)}", f"in{row}{_name(source)}"
-                start, end = leaving[source], layout.position(ends[1], drop)
-                right, left, level = above + 9 * turn, -9.0 * turn, layout.height - drop + gap - 18 - 9 * turn
-                corners = [start, (right, start[1]), (right, level), (left, level), (left, end[1]), end]
+                start, end = leaving[source], layout.position(ends[1])
+                right, left, lane = layouts[-1].width + _LANE * turn, -_LANE * turn, next(heights)
+                corners = [start, (right, start[1]), (right, lane), (left, lane), (left, end[1]), end]
                 whole.edges[ends] = f'{self._look(carried[source])} arrowhead=none pos="{polyline(corners)}"'
-            going = {each.source for each in passing if row_of[each.target] > row}
-            leaving = {each: layout.position(f"out{row}{_name(each)}", drop) for each in going}
-            above = layout.width
+                margin = min(margin, left)
+            layouts.append(layout)
+
+        for skip in reversed(skips):  # from under its source to the top of its target, round any rows between
+            first, last, ends = (
+                row_of[skip.source],
+                row_of[skip.target],
+                (_name(skip.source), _name(skip.target)),
+            )
+            start, end = layouts[first].edge_of(ends[0], -1), layouts[last].edge_of(ends[1], 1)
+            high, low = lanes[first + 1, skip], lanes[last, skip]
+            corners = [start, (start[0], high), (end[0], low), (end[0], end[1] + _ARROW)]
+            if high != low:
+                margin -= _LANE
+                corners[2:2] = [(margin, high), (margin, low)]
+            whole.edges[ends] = f'{self._look(skip)} pos="e,{end[0]:.2f},{end[1]:.2f} {polyline(corners)}"'
+
+    @cached_property
+    def _clear_skips(self) -> list[Link]:
+        """Those that can leave downwards and arrive from above, as no box stands in the way."""
+        columns = Counter(self._across.values())
+        alone = {place for place, column in self._across.items() if columns[column] == 1}
+        return [each for each in self._level.skips if {each.source, each.target} <= alone]
 
     def _sketch(self, places: Sequence[Place], links: list[Link], row: int = 0) -> Sketch:
         sketch = Sketch(self._settings, {_name(place): self._node(place) for place in places})
@@ -139,6 +171,8 @@ class Picture:
             look = f'color="{COLOURS["gradient"]}" penwidth=2 weight=4 style=dashed'
         elif self._wire_label(link):
             look = f'color="{COLOURS["wire"]}"'
+        elif link in self._level.skips:
+            look = f'color="{COLOURS["value"]}"'
         else:  # the spine of the picture, so keep it straight
             look = f'color="{COLOURS["value"]}" penwidth=2 weight=4'
         return f'class="wire of-{link.tensor}" {look}'

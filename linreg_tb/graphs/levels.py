@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from linreg_tb.graphs.diagram import Diagram
@@ -26,6 +27,15 @@ class Level:
     places: list[Place]
     links: list[Link]
 
+    @cached_property
+    def skips(self) -> list[Link]:
+        """The links whose source also reaches their target by a longer way."""
+        sources = {place: {e.source for e in self.links if e.target == place} for place in self.places}
+        earlier = dict(sources)
+        for place in self.places:
+            earlier[place] = sources[place].union(*(earlier[each] for each in sources[place]))
+        return [e for e in self.links if any(e.source in earlier[other] for other in sources[e.target])]
+
 
 def opens(diagram: Diagram) -> list[int]:
     """The boxes that have an inside, outermost first."""
@@ -47,7 +57,8 @@ def level(diagram: Diagram, opened: int | None = None) -> Level:
     else:
         links = _between_boxes(diagram, set(members))
     links = list(dict.fromkeys(links))
-    return Level(opened, list(dict.fromkeys([*(link.source for link in links), *places])), links)
+    tags = dict.fromkeys(link.source for link in links if link.source.kind == "tag")
+    return Level(opened, [*tags, *places], links)
 
 
 def _between_boxes(diagram: Diagram, members: set[int]) -> Iterable[Link]:

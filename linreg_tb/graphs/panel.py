@@ -15,7 +15,7 @@ from linreg_tb.graphs.tables import COLOURS, MARK, Cell, box_table, cell
 from linreg_tb.graphs.text import ems
 
 MOST_LEVELS = 400
-_STRIPS, _PAGE = ((1_340, 230), (890, 230)), (1_340, 640)  # under the charts, beside a script, and alone
+_STRIPS, _PAGE = ((1_340, 230), (890, 230)), (1_100, 500)  # under the charts, beside a script, and alone
 
 
 def panel(diagram: Diagram, frames: Sequence[Numbers], note: str = "") -> dict[str, Any]:

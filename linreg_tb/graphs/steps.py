@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from linreg_tb.graphs.notation import width
 from linreg_tb.graphs.ops import Op
-from linreg_tb.graphs.terms import NORMS, VIEWS, Term, below, inside
+from linreg_tb.graphs.terms import CONVOLUTIONS, NORMS, VIEWS, Term, below, inside
 
 LINE = 44  # characters on the right of the equals sign
-WEIGHTED = {"@", "conv", "einsum", "lookup"}
+WEIGHTED = {"@", "einsum", "lookup", *CONVOLUTIONS}
 _LAYERS = {"attention", "avgpool", "dropout", "maxpool", *WEIGHTED, *NORMS}  # each starts a new step
 _GIVEN = {"gradient", "leaf", "written"}
 

@@ -54,7 +54,7 @@ def box_table(box: Box, shape: Cell, numbers: Sequence[tuple[Line, Cell]]) -> st
     if box.kind != "update":
         rows += [styled(escaped(note), "muted", SMALL) for note in box.notes]
     elif box.notes and not any("←" in line.lead for line, _ in numbers):  # those numbers spell the rule out
-        rows.append(_table([f'<td align="left">{styled(escaped(note), "ink")}</td>' for note in box.notes]))
+        rows.append(_table(_left_aligned(box.notes)))
     if is_layer:
         count = f"{box.parameters:,} parameter{'s' if box.parameters > 1 else ''}" if box.parameters else ""
         symbol = styled(f"<b>{escaped(box.symbol)}</b>", "ink") if box.kind == "block" else ""
@@ -89,6 +89,8 @@ def _roomy(text: Cell, colour: str, align: str = "left") -> str:
 
 def _outline(box: Box) -> str:
     """The layers from top to bottom. A skip is a bracket from above the first that it passes, to its ⊕."""
+    if not box.skips:
+        return _table(_left_aligned(box.outline))
     parts, done = [], 0
     for start, end, label in box.skips:
         parts += [
@@ -101,7 +103,7 @@ def _outline(box: Box) -> str:
 
 
 def _passed(texts: Sequence[str], label: str, *, skip: bool = False) -> list[str]:
-    rows = [f'<td align="left">{styled(escaped(text), "ink")}</td>' for text in texts]
+    rows = _left_aligned(texts)
     if not skip:
         return [f'<td colspan="4"></td>{row}' for row in rows]
     words = escaped(label or "skip").replace(" · ", "<br/>").replace(", stride", ",<br/>stride")
@@ -110,6 +112,10 @@ def _passed(texts: Sequence[str], label: str, *, skip: bool = False) -> list[str
     cells = [styled(words, "value", SMALL), "", _table([bracket, '<td height="5"></td>']), ""]
     beside = "".join(f'<td rowspan="{len(rows) + 1}" width="3" align="right">{each}</td>' for each in cells)
     return ['<td colspan="5" height="3"></td>', f'{beside}<td height="6"></td>', *rows]
+
+
+def _left_aligned(texts: Sequence[str]) -> list[str]:
+    return [f'<td align="left">{styled(escaped(text), "ink")}</td>' for text in texts]
 
 
 def _table(rows: list[str]) -> str:

@@ -10,7 +10,9 @@ from linreg_tb.graphs.ops import Tensor
 
 Dims = tuple[int, ...]
 COMPARISONS = {">", "≥", "<", "≤", "=", "≠"}
-ACTIVATIONS = {"elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "softmax", "softplus", "tanh", "σ"}
+_RECTIFIERS = {"elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "softplus", "swish"}
+ACTIVATIONS = {"softmax", "tanh", "σ", *_RECTIFIERS}
+CONVOLUTIONS = {"conv", "depthwise", "upconv"}
 NORMS = {"batchnorm", "layernorm"}
 VIEWS = {"broadcast", "index", "reshape", "transpose"}  # the same numbers, or some of them
 

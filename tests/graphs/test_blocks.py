@@ -59,7 +59,7 @@ def test_residual_blocks_fold_and_show_their_skips():
 
 def test_a_transformer_is_one_block_with_two_skips():
     (stack,) = (box for box in outermost(transformer()[1].diagram) if box.kind == "block")
-    assert stack.label == "block × 3"
+    assert stack.label == "transformer block × 3"
     assert stack.outline == (
         "attention",
         "⊕ add",
@@ -85,6 +85,14 @@ def test_repeats_are_found_where_nothing_names_them():
         ("x", 0),
         ("residual block × 12", 216),
     ]
+
+
+def test_blocks_that_grow_wider_are_still_repeats():
+    start = h = keras.Input((3,))
+    for _ in range(5):
+        h = layers.Concatenate()([h, layers.Dense(2)(layers.Dense(4)(layers.LayerNormalization()(h)))])
+    (_, stack) = outermost(simplify(capture(keras.Model(start, h))).diagram)
+    assert (stack.label, stack.outline) == ("branches × 5", ("layernorm", "dense 4", "dense 2", "concat"))
 
 
 @pytest.mark.parametrize("build", [resnet, transformer])

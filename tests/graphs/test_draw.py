@@ -1,14 +1,17 @@
+import itertools
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs import draw
-from linreg_tb.graphs.diagram import Box, Diagram, Wire
+from linreg_tb.graphs.diagram import Box, Diagram, Node, Skip, Wire
 from linreg_tb.graphs.evaluate import Evaluator
 from linreg_tb.graphs.panel import panel
 from linreg_tb.graphs.text import ems, number_text
@@ -54,7 +57,6 @@ def test_the_panel_has_a_slot_and_room_for_every_step(regression, feeds):
         float(each.get("x")) + 14 * ems(text) < width + 20 for each, column in slots for text in column
     )
     assert "var(--graph-gradient," in svg
-    assert "<script" not in svg
 
 
 def test_a_panel_without_numbers(plain):
@@ -75,11 +77,42 @@ def test_a_diagram_of_format_1_still_draws():
     assert {*kinds, "w ← w − lr·∂L/∂w"} <= set(texts(draw.render(diagram, "svg")))
 
 
-@pytest.mark.parametrize("name", ["<b>x</b>", 'a"b', "a&amp;b", r"a\N\n", "]; 0 -> 0 [", "#005a9e"])
-def test_names_stay_text(name):
-    diagram = Diagram((Box(name, "input", name), Box("h", "forward", "h")), (Wire(0, 1),))
-    assert texts(draw.render(diagram, "svg", caption=name)).count(name) == 2
-    assert name in texts(panel(diagram, [])["levels"][""][0])
+MARKUP = ["<script>go()</script>", '"><a onclick="go()">', "a&amp;b", r"a\N\n", "]; 0 -> 0 [", "#005a9e"]
+
+
+@pytest.mark.parametrize("name", MARKUP)
+def test_names_stay_text_wherever_they_stand(name):
+    op = Node(name, name, (), (0,))
+    boxes = (
+        Box(name, "input", name),
+        Box(name, "forward", name, name=name, notes=(name,), parent=2, nodes=(op,)),
+        Box(name, "block", name, outline=(name, "add"), skips=(Skip(0, 1, name),)),
+    )
+    diagram = Diagram(boxes, (Wire(0, 1),))
+    levels = {opened: svgs[0] for opened, svgs in panel(diagram, [])["levels"].items()}
+    pictures = levels | {"export": draw.render(diagram, "svg", caption=name)}
+    counts = {which: texts(svg).count(name) for which, svg in pictures.items()}
+    assert counts == {"": 5, "2": 4, "1": 3, "export": 6}
+    for part in (each for svg in pictures.values() for each in ElementTree.fromstring(svg).iter()):
+        assert part.tag.partition("}")[2] in {"svg", "g", "title", "path", "polygon", "polyline", "text"}
+        assert not [key for key in part.attrib if key.startswith("on")]
+
+
+def test_a_skip_between_rows_goes_from_box_to_box_and_through_none():
+    boxes = tuple(Box(f"h{place} = {'wide ' * 8}", "forward", f"h{place}") for place in range(14))
+    wires = (*(Wire(place, place + 1) for place in range(13)), Wire(1, 12))
+    groups = elements(draw.render(Diagram(boxes, wires), "svg"), "g")
+
+    def corners(title):
+        (path,) = (each[1] for each in groups if each[0].text == title)
+        return np.array(re.findall(r"(-?[\d.]+),(-?[\d.]+)", path.get("d")), float)
+
+    skip, outlines = corners("box1->box12"), [corners(f"box{place}") for place in range(14)]
+    assert skip[0] == pytest.approx([outlines[1][:, 0].mean(), outlines[1][:, 1].max()], abs=25)
+    assert skip[-1] == pytest.approx([outlines[12][:, 0].mean(), outlines[12][:, 1].min()], abs=25)
+    along = np.concatenate([np.linspace(start, end, 50) for start, end in itertools.pairwise(skip)])
+    for outline in outlines:
+        assert not ((along > outline.min(0) + 1) & (along < outline.max(0) - 1)).all(1).any()
 
 
 def test_refusals(plain, monkeypatch):

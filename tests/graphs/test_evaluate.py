@@ -99,6 +99,22 @@ def test_a_short_batch_gets_no_number_that_has_the_traced_rows_built_in():
     assert "L" not in short
 
 
+def test_a_short_batch_of_a_network_with_dropout_and_batch_normalisation_has_all_its_numbers():
+    keras, layers = tf.keras, tf.keras.layers
+    stack = [layers.Dense(8), layers.BatchNormalization(), layers.Dropout(0.5), layers.Dense(1)]
+    model = keras.Sequential([keras.Input((3,)), *stack])
+    model.compile("sgd", "mse")
+    legible = simplify(capture(model, tf.TensorSpec((8, 3)), tf.TensorSpec((8, 1))))
+    X, y = np.random.default_rng(0).normal(size=(5, 3)), np.ones((5, 1))
+    found = Evaluator(legible).arrays({"X": X, "y": y, **{each.path: each for each in model.variables}})
+    normalised = stack[1](stack[0](X), training=True).numpy()
+    dropped, r = found["values", "h₃"], found["values", "r"]
+    assert dropped == pytest.approx(np.where(dropped == 0, 0, 2 * normalised), abs=1e-5)
+    assert 0 < np.count_nonzero(dropped) < dropped.size
+    assert found["values", "L"] == pytest.approx(np.mean(r**2))
+    assert found["gradients", "W₄"] == pytest.approx(-2 / 5 * dropped.T @ r, abs=1e-5)
+
+
 def test_a_draw_that_cannot_be_repeated_is_owned_up_to():
     legible = simplify(capture(lambda x: tf.nn.dropout(x, 0.5), tf.ones(6)))
     numbers = Evaluator(legible)({"x": np.ones(6)})

@@ -225,6 +225,37 @@ def test_random_models(seed):
     same(symbols["L"], model.compute_loss(X, y, model(X, training=True)), "the loss")
 
 
+WINDOWS = {
+    (6, 6, 2): [
+        (layers.Conv2DTranspose, (3, 2, 2), "upconv("),
+        (layers.Conv2DTranspose, (2, 4, 2, "same"), "upconv("),
+        (layers.DepthwiseConv2D, (3, 2, "same", 2), "depthwise("),
+        (layers.Conv2D, (2, (1, 3)), "conv("),
+        (layers.Activation, ("swish",), "swish("),
+    ],
+    (20, 2): [
+        (layers.Conv1D, (3, 4, 2, "same"), "conv("),
+        (layers.MaxPool1D, (3, 2), "maxpool("),
+        (layers.DepthwiseConv1D, (2,), "depthwise("),
+        (layers.AveragePooling1D, (2, 2, "same"), "avgpool("),
+    ],
+}
+
+
+@pytest.mark.parametrize("shape", WINDOWS)
+def test_layers_that_slide_a_window(shape):
+    stack = [layer(*settings) for layer, settings, _ in WINDOWS[shape]]
+    model = keras.Sequential([keras.Input(shape), *stack])
+    legible = simplify(capture(model))
+    X = np.random.default_rng(0).normal(size=(ROWS, *shape))
+    symbols = check_labels(legible, leaves(legible, {"X": X}, model.variables))
+    same(symbols["ŷ"], model(X), "the result")
+    boxes = [box for box in legible.diagram.boxes if box.kind == "forward"]
+    for box, layer, (*_, name) in zip(boxes, stack, WINDOWS[shape], strict=True):
+        assert f"= {name}" in box.label
+        assert box.shape == "×".join(map(str, ["n", *layer.output.shape[1:]]))
+
+
 def by_hand(rule):
     """An optimiser from a function of (w, b, their gradients, some state)."""
 

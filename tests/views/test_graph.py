@@ -65,9 +65,9 @@ def test_zoom_and_pan(page, opened):
     assert near["width"] > 2 * fitted["width"]
     page.mouse.move(700, 400)
     page.mouse.down()
-    page.mouse.move(760, 400)
+    page.mouse.move(730, 400)
     page.mouse.up()
-    assert block.bounding_box()["x"] == pytest.approx(near["x"] + 60, abs=2), "a drag opens nothing"
+    assert block.bounding_box()["x"] == pytest.approx(near["x"] + 30, abs=2), "a drag opens nothing"
     page.get_by_label("Fit the graph").click()
     assert block.bounding_box() == fitted
 
