@@ -183,11 +183,11 @@ def test_a_newer_format_is_refused_by_name(cli):
 def test_a_truncated_or_scrambled_event_file(cli):
     (events,) = Path(cli("fit", "line", "--json").objects[0]["path"]).glob("events*")
     content, random = events.read_bytes(), np.random.default_rng(0)
-    for cut in random.integers(0, len(content) - 5000, 12):
-        for damaged in (content[:cut], content[:cut] + bytes(50) + content[cut + 50 :]):
+    for cut in random.integers(0, len(content) - 10_000, 12):
+        for damaged in (content[:cut], content[:cut] + random.bytes(50) + content[cut + 50 :]):
             events.write_bytes(damaged)
             done = cli("export", "line", "-o", "descent.csv")
-            assert "damaged" in done.err if len(damaged) < len(content) else done.status in (0, 2)
+            assert (done.status, "damaged" in done.err, Path("descent.csv").exists()) == (2, True, False)
     assert float(cli("predict", "line", 10).out) == pytest.approx(19)
 
 
@@ -222,7 +222,7 @@ def test_a_fault_in_a_live_write_leaves_the_run_whole(fault, logs, monkeypatch):
     monkeypatch.setattr("linreg_tb.runs.recorder.LIVE_SECONDS", 0)
     monkeypatch.setattr(store, "save", failing_save)
     with pytest.raises(fault):
-        linreg_tb.run("v1-online", logdir=logs)
+        linreg_tb.run("v1-online", epochs=10**6, logdir=logs)
     run = linreg_tb.load(logdir=logs)
     assert run.verdict == run.snapshot.summary.verdict == "interrupted"
     assert max(run.snapshot.numbers) == run.steps > 2

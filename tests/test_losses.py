@@ -218,3 +218,18 @@ def test_what_cannot_be_trained_is_refused_in_one_line(arguments, words, cli, lo
     done = cli("fit", *arguments.split())
     assert (done.status, done.err.count("\n"), logs.exists()) == (2, 1, False)
     assert words in done.err
+
+
+@pytest.mark.parametrize(("loss", "variant"), [("huber", "xla"), ("logistic", "keras"), ("mae", "module")])
+def test_the_graph_of_a_long_table_has_the_loss_and_gradient_of_all_rows(loss, variant, logs, monkeypatch):
+    X, y = (two_classes if loss == "logistic" else spoilt)(rows=3_000)
+    options = dict(loss=loss, variant=variant, epochs=3, logdir=logs)
+    whole = linreg_tb.fit(X, y, **options).snapshot.numbers[2]
+    monkeypatch.setattr("linreg_tb.train.task.SHOWN_ROWS", 2_500)
+    cut = linreg_tb.fit(X, y, **options).snapshot
+    assert "first 2,000" in cut.graph_note
+    for section in ("values", "gradients", "after"):
+        assert cut.numbers[2][section].keys() == whole[section].keys()
+        for symbol, tensor in cut.numbers[2][section].items():
+            assert tensor["shape"] == whole[section][symbol]["shape"]
+            assert tensor.get("values") == pytest.approx(whole[section][symbol].get("values"))

@@ -159,3 +159,13 @@ def test_keras_trains_on_tensorflow_whatever_the_environment_says(logs):
     env = os.environ | {"KERAS_BACKEND": "jax", "TF_USE_LEGACY_KERAS": "1"}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     assert done.stdout.split() == ["500", "jax"], done.stderr
+
+
+def test_a_long_run_of_mini_batches_takes_every_batch_in_order(logs, monkeypatch):
+    monkeypatch.setattr("linreg_tb.core.batches.BLOCK_CELLS", 400)  # two epochs a block
+    X, y = table(45)
+    run = linreg_tb.fit(X, y, batch_size=7, epochs=37, lr=1e-4, scale="none", logdir=logs)
+    design, line = np.column_stack([X, np.ones(45)]), np.zeros(4)
+    for rows in Batches(45, 3, Settings(epochs=37, batch_size=7)):
+        line -= 2e-4 * (design[rows] @ line - y[rows]) @ design[rows] / len(rows)
+    assert [*run.w.values(), run.b] == pytest.approx(line, rel=1e-9)

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -68,7 +68,7 @@ class Moments:
 
 @np.errstate(all="ignore")
 def _shortened(block: Array) -> Array:
-    """Few rows with the same Gram matrix, if the columns are so far from collinear that this quick way is safe."""
+    """Few rows with the same Gram matrix, unless the columns are too near collinear for this quick way."""
     gram = block.T @ block
     correlations = gram / np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
     if np.isfinite(correlations).all() and np.linalg.eigvalsh(correlations)[0] > ROUND:

@@ -1,16 +1,15 @@
 """Read a run's event file back, without TensorFlow."""
 
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.files import patiently
+from linreg_tb.runs.records import contents
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, Snapshot
 from linreg_tb.runs.store import LIVE, event_files
 
@@ -60,18 +59,5 @@ def _cut_short(path: Path) -> InputError:
 
 
 def _events(path: Path) -> Iterator[Any]:
-    """Each record is a length, its checksum, an Event and its checksum.
-
-    TensorBoard's own reader would work out those checksums in Python, at a second a megabyte.
-    """
     for file in event_files(path):
-        data, start = memoryview(file.read_bytes()), 0
-        while start + 12 <= len(data):
-            end = start + 12 + struct.unpack_from("<Q", data, start)[0]
-            if end + 4 > len(data):
-                break
-            try:
-                yield Event.FromString(data[start + 12 : end])
-            except DecodeError:
-                break
-            start = end + 4
+        yield from map(Event.FromString, contents(file.read_bytes()))

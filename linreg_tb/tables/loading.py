@@ -179,7 +179,8 @@ def _about_levels(name: str, levels: Sequence[str]) -> Iterator[str]:
 def _check_digits(feature: Feature, values: Array) -> None:
     """Timestamps in nanoseconds can differ only in digits that float64 rounds away."""
     size = abs(values[0])
-    if LARGE < size < 2**64 and (size > 2**53 or np.ptp(values)) and (values - values[0]).std() < 1e-12 * size:
+    may_vary = LARGE < size < 2**64 and (size > 2**53 or np.ptp(values))
+    if may_vary and (values - values[0]).std() < 1e-12 * size:
         raise InputError(
             f"The values of {feature.name!r} are near {size:.3g}, and differ only in their last digits, "
             "which are lost in rounding. Subtract the first value from them all, or leave the column out."

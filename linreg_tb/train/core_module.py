@@ -25,6 +25,6 @@ def train(task: Task, observer: Observer) -> None:
         return model.theta()
 
     if observer.graph(capture(tf.function(step, autograph=False), *inputs)):
-        for number, (X, y) in enumerate(dataset_of(task.X, task.y, task.batches)):
-            if not observer.steps(step_and_tell(X, y, task.rates(number)).numpy()):
+        for (X, y), lr in zip(dataset_of(task.X, task.y, task.batches), task.each_rate(), strict=False):
+            if not observer.steps(step_and_tell(X, y, lr).numpy()):
                 break

@@ -1,6 +1,8 @@
 """What a variant is given, and whom it reports to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,6 +21,9 @@ from linreg_tb.quadratic.tuning import batch_share
 # Up to these sizes a full batch is the table itself. Beyond, a few rows with the same loss stand in for it.
 REAL_ROWS = 10_000
 REAL_ROWS_COMPILED = 50
+SHOWN_ROWS = (
+    50_000  # beyond this, working out the graph's numbers would cost more than the training
+)
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,15 @@ class Task:
     """`X` and `y` are scaled already."""
 
     def __init__(self, problem: TableTraining) -> None:
-        self._problem, self.settings, self.layout = problem, problem.settings, problem.landscape.layout
+        self.problem, self.settings, self.layout = problem, problem.settings, problem.landscape.layout
         settings, share = self.settings, batch_share(self.settings, problem.rows)
         self.start = self.layout.split(problem.start)
         self.stands_in = _stands_in(problem)
         self.X, self.y = self._stand_in() if self.stands_in else self.real_rows()
-        self.table_rows = problem.rows
         self.batches = Batches(len(self.y), self.X.shape[1], settings)
-        self.batch_rows = None if self.stands_in else self.batches.fixed_size  # for a graph's shapes
+        is_plain_line = not (settings.batch_size or settings.hidden or settings.penalised)
+        self.shows_first_rows = self.stands_in or (is_plain_line and problem.rows > SHOWN_ROWS)
+        self.batch_rows = None if self.shows_first_rows else self.batches.fixed_size  # for a graph's shapes
 
         matrix = problem.scaling.matrix
         spread = problem.network_scaling.spread if isinstance(problem, NetworkProblem) else 1.0
@@ -77,11 +83,16 @@ class Task:
 
     def rates(self, steps: ArrayLike) -> Array:
         """For the updates that start from these steps."""
-        return rates_at(self.settings, np.divide(steps, self._problem.total_steps))
+        return rates_at(self.settings, np.divide(steps, self.problem.total_steps))
+
+    def each_rate(self) -> Iterator[Array]:
+        """For one update after another, worked out in bulk."""
+        for first in count(step=1_000):
+            yield from map(np.asarray, self.rates(np.arange(first, first + 1_000)))
 
     def real_rows(self, most: int | None = None) -> tuple[Array, Array]:
         """The training rows, or the first of them, as descent sees them."""
-        problem, y = self._problem, self._problem.train.y[:most]
+        problem, y = self.problem, self.problem.train.y[:most]
         if isinstance(problem, ConvexProblem) and self.settings.loss not in SQUARED:
             return problem.landscape.scaled.X[:most], y
         X = problem.train.X[:most] if most else problem.train.X
@@ -91,7 +102,7 @@ class Task:
         return X, y
 
     def _stand_in(self) -> tuple[Array, Array]:
-        problem = self._problem
+        problem = self.problem
         assert isinstance(problem, Problem | ConvexProblem)
         return (problem.bowl if isinstance(problem, Problem) else problem.bound).stand_in()
 

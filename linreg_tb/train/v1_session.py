@@ -5,8 +5,6 @@ The two differ only in their tutorials, of which one feeds all the rows at once,
 
 from typing import Any
 
-import numpy as np
-
 from linreg_tb.core.backend import tf
 from linreg_tb.graphs.capture import capture
 from linreg_tb.train.optimizers import Direction
@@ -43,8 +41,8 @@ def train(task: Task, observer: Observer) -> None:
     with v1.Session(graph=graph, config=config) as session:
         session.run(initialize)
         run = _prepared(session, updated, feeds=[X, y, lr])
-        for number, rows in enumerate(task.batches):
-            (theta,) = run(task.X[rows], task.y[rows], np.asarray(task.rates(number)))
+        for rows, rate in zip(task.batches, task.each_rate(), strict=False):
+            (theta,) = run(task.X[rows], task.y[rows], rate)
             if not observer.steps(theta):
                 break
 

@@ -8,7 +8,7 @@ import numpy as np
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.graphs.capture import Traced
 from linreg_tb.graphs.diagram import Numbers
-from linreg_tb.graphs.evaluate import Evaluator, Feeds
+from linreg_tb.graphs.evaluate import Arrays, Evaluator, Feeds
 from linreg_tb.graphs.samples import safe
 from linreg_tb.graphs.simplify import Legible, simplify
 from linreg_tb.train.task import Task
@@ -25,44 +25,65 @@ class TaskGraph:
             weakref.finalize(traced, _graphs.pop, id(traced))
         self.legible, self._evaluate = _graphs[id(traced)]
         self._task, self.note = task, task.note
-        self._rows = task.table_rows
-        self._is_long = task.stands_in and self._rows > MOST_ROWS
-        if self._is_long:
+        self._is_cut = task.shows_first_rows and task.problem.rows > MOST_ROWS
+        if self._is_cut:
             self.note += f" (a box with a number for each row gives the first {MOST_ROWS:,})"
 
+    @np.errstate(all="ignore")
     def numbers(self, trace: Trace) -> dict[int, Numbers]:
         """The graph is evaluated at each step's parameters, on the batch that it really used."""
         task, positions = self._task, trace.spread(FRAMES).tolist()
-        steps = trace.steps[positions].tolist()
-        table = task.real_rows(MOST_ROWS) if task.stands_in else (task.X, task.y)
+        steps, paths = trace.steps[positions].tolist(), task.layout.split(trace.parameters)
+        X, y = task.real_rows(MOST_ROWS) if task.shows_first_rows else (task.X, task.y)
+        batches = task.batches.at(steps) if task.settings.batch_size else [slice(None)] * len(steps)
+
+        def parameters(position: int) -> Feeds:
+            return {name: path[position] for name, path in paths.items()}
+
         numbers = {}
-        for position, step, rows in zip(positions, steps, task.batches.at(steps), strict=True):
-            X, y = (task.X[rows], task.y[rows]) if task.settings.batch_size else table
-            feeds = {"X": X, "y": y, "lr": task.rates(step), **task.layout.split(trace.parameters[position])}
+        for position, step, rows, rate in zip(positions, steps, batches, task.rates(steps), strict=True):
+            feeds = {"X": X[rows], "y": y[rows], "lr": rate, **parameters(position)}
             followed = position + 1 < len(trace) and trace.steps[position + 1] == step + 1
-            after = task.layout.split(trace.parameters[position + 1]) if followed else None
-            numbers[step] = (self._of_long_table if self._is_long else self._evaluate)(feeds, after)
+            arrays = self._evaluate.arrays(feeds, parameters(position + 1) if followed else None)
+            if self._is_cut:
+                whole = self._by_stand_in(feeds) if task.stands_in else self._by_landscape(trace[position])
+                numbers[step] = self._of_whole_table(arrays, whole)
+            else:
+                numbers[step] = self._evaluate.numbers(arrays)
         return numbers
 
-    @np.errstate(all="ignore")
-    def _of_long_table(self, feeds: Feeds, after: Feeds | None) -> Numbers:
-        """A row's numbers are its own. The loss and gradient of all the rows come from the stand-in."""
-        task, evaluate = self._task, self._evaluate
-        by_row = {box.symbol for box in self.legible.diagram.boxes if box.shape.startswith("n")}
-        arrays = evaluate.arrays({**feeds, "X": task.X, "y": task.y}, after)
-        if task.settings.loss == "sse":
-            # A stand-in row counts for many, and with no rows only a penalty is left.
-            penalty = evaluate.arrays({**feeds, "X": task.X[:0], "y": task.y[:0]}, after)
-            for key in [key for key in arrays if key[1] not in by_row]:
-                arrays[key] = np.asarray(penalty[key] + task.objective.weight * (arrays[key] - penalty[key]))
-        share = 1 if task.settings.loss == "sse" else MOST_ROWS / self._rows
-        for (section, symbol), value in evaluate.arrays(feeds).items():
+    def _by_stand_in(self, feeds: Feeds) -> Arrays:
+        task = self._task
+        arrays = self._evaluate.arrays({**feeds, "X": task.X, "y": task.y})
+        if task.settings.loss != "sse":
+            return arrays
+        # A stand-in row counts for many, and with no rows only a penalty is left.
+        penalty = self._evaluate.arrays({**feeds, "X": task.X[:0], "y": task.y[:0]})
+        summed = [key for key in arrays if key[1] not in self._by_row]
+        return {key: penalty[key] + task.objective.weight * (arrays[key] - penalty[key]) for key in summed}
+
+    def _by_landscape(self, point: Trace) -> Arrays:
+        gradients = self._task.layout.split(self._task.problem.landscape.gradient(point.parameters))
+        return {("values", "L"): point.loss} | {("gradients", name): each for name, each in gradients.items()}
+
+    def _of_whole_table(self, first_rows: Arrays, whole: Arrays) -> Numbers:
+        """A row's numbers are its own. The loss and its gradient are those of all the rows."""
+        rows, by_row = self._task.problem.rows, self._by_row
+        share = 1 if self._task.settings.loss == "sse" else MOST_ROWS / rows
+        arrays = {}
+        for (section, symbol), value in first_rows.items():
             if symbol in by_row:
                 arrays[section, symbol] = share * value if section == "gradients" else value
-        numbers = evaluate.numbers(arrays)
+            else:
+                arrays[section, symbol] = np.reshape(whole.get((section, symbol), value), value.shape)
+        numbers = self._evaluate.numbers(arrays)
         for section in ("values", "gradients"):
             for tensor in (each for symbol, each in numbers[section].items() if symbol in by_row):
                 # Each row keeps its typical size.
-                tensor["norm"] = safe(float(tensor["norm"]) * math.sqrt(self._rows / MOST_ROWS))
-                tensor["shape"][0] = self._rows
+                tensor["norm"] = safe(float(tensor["norm"]) * math.sqrt(rows / MOST_ROWS))
+                tensor["shape"][0] = rows
         return numbers
+
+    @property
+    def _by_row(self) -> set[str]:
+        return {box.symbol for box in self.legible.diagram.boxes if box.shape.startswith("n")}

@@ -2,16 +2,23 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linreg_tb.core.backend import tf
+from linreg_tb.core.batches import Batches
 from linreg_tb.core.model import layout_of
 from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.train.optimizers import Optimizer
 from linreg_tb.train.task import Objective, Observer, Task
 from linreg_tb.train.tf_model import Network
+
+JOINED_BLOCKS = 8
 
 
 class Program(tf.Module):  # type: ignore[misc]
@@ -99,17 +106,36 @@ def train(task: Task, observer: Observer) -> None:
     program.reset(task)
     X, y, *more = (tf.constant(each, tf.float64) for each in (task.X, task.y, settings.momentum, task.l1))
 
-    done = 0
-    for block in batches.blocks():
-        # A new shape would compile anew, so the last block is as long as the others, and ends early.
+    # Long runs of mini-batches take several blocks a call, as a call costs as much as a hundred steps.
+    is_long = settings.batch_size and 1 < batches.block_epochs <= batches.epochs / JOINED_BLOCKS
+    joined = min(JOINED_BLOCKS, batches.size) if is_long else 1
+    call_epochs, done = joined * batches.block_epochs, 0
+    blocks = _shuffled_ahead(batches, joined) if settings.batch_size else batches.blocks()
+    for block in blocks:
+        # A new shape would compile anew, so the last call's is that of the others, and it ends early.
         epochs, per_epoch = tf.constant(len(block)), math.ceil(block.shape[1] / batches.size)
-        rates = task.rates(done + np.arange(batches.block_epochs * per_epoch))
+        rates = task.rates(done + np.arange(call_epochs * per_epoch))
         if settings.batch_size:
-            order = np.zeros((batches.block_epochs, block.shape[1]), np.int32)
-            order[: len(block)] = block
+            order = np.resize(block, (call_epochs, block.shape[1])) if len(block) < call_epochs else block
             path = program.in_batches(X, y, order, batches.size, rates, epochs, *more)
         else:
             path = program.on_all_rows(X, y, rates, epochs, *more)
         done += len(block) * per_epoch
-        if not observer.steps(path.numpy()[: len(block) * per_epoch]):
+        if not observer.steps(np.asarray(path)[: len(block) * per_epoch]):
             break
+
+
+def _shuffled_ahead(batches: Batches, joined: int) -> Iterator[NDArray[np.int32]]:
+    """Shuffling takes as long as the steps, so another thread does it while they run."""
+    blocks = batches.blocks()
+
+    def next_blocks() -> NDArray[np.int32] | None:
+        several = list(islice(blocks, joined))
+        return np.concatenate(several, dtype=np.int32) if several else None
+
+    with ThreadPoolExecutor(1) as pool:
+        block = next_blocks()
+        while block is not None:
+            coming = pool.submit(next_blocks)
+            yield block
+            block = coming.result()
