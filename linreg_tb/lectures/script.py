@@ -14,6 +14,7 @@ from linreg_tb.core.errors import InputError
 QUOTATION = re.compile(r"# From (\S+\.py)\n")
 _QUESTION = re.compile(r">\s*\*\*Predict")
 _PYTHON = re.compile(r"python((?:\s+\w+=\S+)*)")  # and the link keys of its view
+_LAST_LINK = re.compile(r"^link\(.*\)\s*\Z", re.M)
 _CODE_OR_COMMENT = re.compile(r"((`+).*?\2)|<!--.*?-->", re.S)
 _CODE_OR_PICTURE = re.compile(r"((`+).*?\2)|!\[([^\]]*)\]\(([^)]*)\)", re.S)
 _PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
@@ -39,6 +40,11 @@ class Code:
     text: str
     line: int  # of its first statement
     keys: str = ""  # what follows the word `python`
+
+    @property
+    def on_a_slide(self) -> str:
+        """A `link` in the last line is for the slides, and means nothing to the class."""
+        return _LAST_LINK.sub("", self.text)
 
     @property
     def view(self) -> dict[str, str] | None:

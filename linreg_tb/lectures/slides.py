@@ -84,15 +84,18 @@ def _step(lecture: Lecture, step: int) -> dict[str, Any]:
             kind = "question" if part.is_question else "prose"
             return {"kind": kind, "html": _MARKDOWN.render(lecture.illustrated(part, step))}
         if isinstance(part, Code):
-            coloured = highlight(part.text, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+            coloured = highlight(part.on_a_slide, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
             lines = "".join(
                 f'<span class="line">{line}\n</span>' for line in coloured.rstrip("\n").split("\n")
             )
             return {"kind": "code", "html": f"<pre>{lines}</pre>"}
         return {"kind": "result", "block": lecture.blocks.index(part.code)}
 
+    def is_seen(part: Part) -> bool:
+        return not isinstance(part, Code) or bool(part.on_a_slide)
+
     pages = lecture.pages_of(step)
     return {
         "heading": _MARKDOWN.renderInline(Prose(pages[0].heading, 0).for_the_class()),
-        "pages": [[described(part) for part in page.parts] for page in pages],
+        "pages": [[described(part) for part in page.parts if is_seen(part)] for page in pages],
     }

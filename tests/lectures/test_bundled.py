@@ -1,17 +1,16 @@
 """Every bundled lecture is run, and what it says is held against what happens."""
 
-import difflib
 import re
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+from linreg_tb.graphs.lines import Lines, shape_of
 from linreg_tb.lectures import catalogue, script
 from linreg_tb.lectures.bench import Bench
 from linreg_tb.lectures.script import QUOTATION, Code, Prose, Result
-
-ROOT = Path(script.__file__).parents[2]
+from linreg_tb.views.scene import scene
 
 NUMBER = r"(?<![\w.,])−?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?"
 VALUE = re.compile(rf"({NUMBER})<!-- = (.*?) -->")
@@ -37,7 +36,16 @@ def decimal(text):
     return Decimal(text.replace("−", "-").replace(",", ""))
 
 
+def box(run, wanted):
+    """All that stands at step 0 in the graph's box of this kind or symbol."""
+    diagram, numbers = run.snapshot.diagram, run.snapshot.numbers[0]
+    (found,) = (each for each in diagram.boxes if wanted in (each.kind, each.symbol))
+    lines = (line.text for line in Lines(diagram, tight=True).of(found, numbers))
+    return " ".join([found.label, shape_of(found, numbers), *found.notes, *lines])
+
+
 def false_claims(prose, names):
+    names = {"box": box, **names}
     for stated, expression in VALUE.findall(prose.text):
         found, last_digit = float(eval(expression, names)), 10.0 ** decimal(stated).as_tuple().exponent
         if not abs(found - float(decimal(stated))) <= last_digit / 2:
@@ -61,14 +69,26 @@ def test_it_runs_and_says_what_happens(name, logs):
     lecture, faults = read(name), []
     bench = Bench(lecture, logs)
     for page in lecture.pages:
-        for result in parts([page], Result):
-            bench.output_of(result.code)
+        for code in parts([page], Code):
+            bench.output_of(code)
         for prose in parts([page], Prose):
             faults += false_claims(prose, bench.names)
-    for output in bench.outputs.values():
-        for view in output.views:
-            assert "step" not in view.keys or int(view.keys["step"]) in view.runs[0].snapshot.numbers
     assert not faults, "\n".join(faults)
+    for code, output in bench.outputs.items():
+        assert output.views or code.view is None, f"line {code.line}: nothing was watched"
+        for view in output.views:
+            assert_shows_what_it_names(view)
+
+
+def assert_shows_what_it_names(view):
+    snapshot, panels = view.runs[0].snapshot, view.keys["panels"].split(",")
+    assert len({run.fingerprint for run in view.runs}) == 1  # or they could not be laid over each other
+    assert "step" not in view.keys or int(view.keys["step"]) in snapshot.numbers
+    assert {view.keys[axis] for axis in "xy" if axis in view.keys} <= set(snapshot.tags)
+    drawn = scene(snapshot)
+    assert all(drawn[{"curves": "track"}.get(panel, panel)] for panel in panels)
+    if "graph" in panels or "residuals" in view.keys:
+        assert snapshot.diagram.residual_sign != 1  # every lecture has r = y − ŷ, as Keras does
 
 
 @each_lecture
@@ -91,16 +111,15 @@ def test_the_checks_catch_a_wrong_number_and_a_missing_check():
 
 
 @each_lecture
-def test_quotations_are_still_in_the_source(name):
-    def bare(text):
-        return [line.partition("# type:")[0].strip() for line in text.strip().splitlines()]
-
-    for code in parts(read(name).pages, Code):
-        if quoted := QUOTATION.match(code.text):
-            source = bare((ROOT / quoted[1]).read_text(encoding="utf-8"))
-            for piece in map(bare, re.split(r"(?m)^ *\.\.\.$", code.text[quoted.end() :])):
-                now = [difflib.get_close_matches(line, source, 1, 0)[0] for line in piece]
-                assert "\n".join(piece) in "\n".join(source), f"{quoted[1]} now has:\n" + "\n".join(now)
+def test_its_code_is_a_textbooks_and_fits_a_slide(name):
+    blocks = parts(read(name).pages, Code)
+    assert any("linreg_tb.watch(" in code.text for code in blocks)
+    for code in blocks:
+        lines = code.on_a_slide.splitlines()
+        assert not QUOTATION.match(code.text)
+        assert not re.search(r"linreg_tb\.(?!watch)|\.snapshot", code.text)
+        assert len(lines) <= 16, f"line {code.line}"
+        assert all(len(line) <= 70 for line in lines), f"line {code.line}"
 
 
 @each_lecture

@@ -79,7 +79,7 @@ def test_a_lecture_is_found_by_name_prefix_or_number(wanted):
     [
         (["sesions"], "Did you mean 'sessions'?"),
         (["o"], "could mean 'one-neuron' or 'optimisers'"),
-        (["7"], "There is no lecture '7'"),
+        (["77"], "There is no lecture '77'"),
         (["missing.md"], "missing.md"),
         (["1", "--step", "99"], "There is no step 99"),
         (["1", "--json"], "takes no NAME"),
