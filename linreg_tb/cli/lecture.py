@@ -10,7 +10,7 @@ from linreg_tb.cli import options
 from linreg_tb.core.errors import InputError
 
 if TYPE_CHECKING:
-    from linreg_tb.lectures.script import Lecture
+    from linreg_tb.lectures.parsing import Lecture
     from linreg_tb.views.launcher import Board
 
 
@@ -59,10 +59,10 @@ def command(
     if as_json:
         raise click.UsageError("--json lists the lectures, so it takes no NAME.")
 
-    from linreg_tb.lectures import catalogue, script
+    from linreg_tb.lectures import catalogue, parsing
     from linreg_tb.views.launcher import Board
 
-    lecture = script.read(catalogue.find(name))
+    lecture = parsing.read(catalogue.find(name))
     lecture.pages_of(step)  # refuses a step that it does not have
     if output:
         _write(lecture, step, logdir, output.expanduser(), force)
@@ -73,37 +73,40 @@ def command(
         if no_pause:
             _print(lecture, step, logdir, board)
         else:
-            _present(lecture, step, logdir, board, 0 if board else port or 0, no_browser)
+            slides_port = None if board else port  # --port is TensorBoard's, if that runs
+            _present(lecture, step, logdir, board, slides_port, no_browser)
 
 
 def _list(as_json: bool) -> None:
-    from linreg_tb.lectures import catalogue, script
+    from linreg_tb.lectures import catalogue, parsing
 
     for number, (name, path) in enumerate(catalogue.bundled().items(), 1):
-        title = script.read(path).title
+        title = parsing.read(path).title
         click.echo(json.dumps({"name": name, "title": title}) if as_json else f"{number}  {name:<15}{title}")
     if not as_json:
         click.echo("\nPresent one: linreg-tb lecture NAME")
 
 
 def _present(
-    lecture: "Lecture", step: int, logdir: Path, board: "Board | None", port: int, no_browser: bool
+    lecture: "Lecture", step: int, logdir: Path, board: "Board | None", port: int | None, no_browser: bool
 ) -> None:
-    from linreg_tb.lectures import slides
     from linreg_tb.lectures.serving import serving
+    from linreg_tb.lectures.slides import slides_html
     from linreg_tb.views.launcher import open_in_browser
 
     done: list[dict[str, Any]] = []
-    with serving(slides.slides_html(lecture, None, step), done, port) as address:
+    with serving(slides_html(lecture, None, step), done, port or 0) as address:
         if board:
             click.echo(f"TensorBoard is at {board.url}")
         click.echo(f"The slides are at {address} (Ctrl-C ends the lecture)")
         if not no_browser:
             open_in_browser(address)
-        for result in slides.results(lecture, logdir, board):  # ahead of the class
-            done.append(result)
-            if result["mistake"]:
-                click.echo(f"Error: {result['mistake']}", err=True)
+        from linreg_tb.lectures.outputs import outputs  # only now: the first slide needs no TensorFlow
+
+        for output in outputs(lecture, logdir, board):  # ahead of the class
+            done.append(output)
+            if output["mistake"]:
+                click.echo(f"Error: {output['mistake']}", err=True)
         while True:
             time.sleep(0.2)  # on Windows, Ctrl-C cannot break into a wait
 
@@ -117,20 +120,27 @@ def _print(lecture: "Lecture", step: int, logdir: Path, board: "Board | None") -
         serve(board, (), no_browser=True)
 
 
-def _write(lecture: "Lecture", step: int, logdir: Path, output: Path, force: bool) -> None:
-    from linreg_tb.lectures import ipynb, slides
+def _write(lecture: "Lecture", step: int, logdir: Path, path: Path, force: bool) -> None:
+    from linreg_tb.lectures.ipynb import notebook_json
     from linreg_tb.runs.exports import write_file
 
-    if output.suffix.lower() == ".ipynb":
-        write_file(output, ipynb.notebook_json(lecture).encode(), force)
-        click.echo(f"Wrote {output}")
-        return
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{output} must end in .html or .ipynb.")
+    if path.suffix.lower() == ".ipynb":
+        write_file(path, notebook_json(lecture).encode(), force)
+        click.echo(f"Wrote {path}")
+    elif path.suffix.lower() in (".html", ".htm"):
+        write_file(path, _finished_slides(lecture, step, logdir).encode(), force)
+        click.echo(f"Wrote {path}. It holds the answers, and a sample of the rows of each run that it shows.")
+    else:
+        raise InputError(f"{path} must end in .html or .ipynb.")
+
+
+def _finished_slides(lecture: "Lecture", step: int, logdir: Path) -> str:
+    from linreg_tb.lectures.outputs import outputs
+    from linreg_tb.lectures.slides import slides_html
+
     done = []
-    for result in slides.results(lecture, logdir):
-        if result["mistake"]:
-            raise InputError(result["mistake"])
-        done.append(result)
-    write_file(output, slides.slides_html(lecture, done, step).encode(), force)
-    click.echo(f"Wrote {output}. It holds the answers, and a sample of the rows of each run that it shows.")
+    for output in outputs(lecture, logdir):
+        if output["mistake"]:
+            raise InputError(output["mistake"])
+        done.append(output)
+    return slides_html(lecture, done, step)

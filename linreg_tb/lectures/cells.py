@@ -6,24 +6,25 @@ from pathlib import Path
 from IPython import get_ipython
 from IPython.display import display
 
-from linreg_tb.lectures.names import View, made_since, rows
+from linreg_tb.lectures.names import View, rows, runs_made_since
 from linreg_tb.views.notebook import Runs, display_runs
 from linreg_tb.views.results import Run
 
 __all__ = ["link", "new_runs", "rows", "show"]
 
-_cells_began = [time.time()]
-get_ipython().events.register("pre_run_cell", lambda *_: _cells_began.append(time.time()))
+_cell = {"began": time.time()}
+get_ipython().events.register("pre_run_cell", lambda *_: _cell.update(began=time.time()))
 
 
 def new_runs() -> list[Run]:
     """Those that this cell has made."""
-    return made_since(_cells_began[-1], Path("logs"))
+    return runs_made_since(_cell["began"], Path("logs"))
 
 
 def show(*runs: Run, tab: str = "linreg", **keys: object) -> None:
     """The runs' results, and their views."""
-    if trained := [each for each in View.of(runs, tab, keys).runs if each.verdict]:
+    trained = [run for run in View.of(runs, tab, keys).runs if run.verdict]
+    if trained:
         display(Runs(trained))
     link(*runs, tab=tab, **keys)
 
@@ -33,4 +34,4 @@ def link(*runs: Run, tab: str = "linreg", **keys: object) -> None:
     if tab != "linreg":
         print(f"This view is in TensorBoard's tab {tab!r}. Open it with linreg_tb.board().")
     elif runs:
-        display_runs([each.snapshot for each in runs], view.keys_in_class)
+        display_runs([each.snapshot for each in runs], view.keys_with_panels)

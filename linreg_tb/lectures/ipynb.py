@@ -1,10 +1,10 @@
 """A lecture as a Jupyter notebook, which has not been run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from linreg_tb.lectures.script import QUOTATION, Code, Lecture, Page, Prose, Result
+from linreg_tb.lectures.parsing import QUOTATION, Code, Lecture, Page, Part, Prose, Result
 
 _IMPORTS = """\
 import numpy as np
@@ -34,10 +34,13 @@ def notebook_json(lecture: Lecture) -> str:
 
 
 def _step(lecture: Lecture, step: int) -> Iterator[Cell]:
-    pages = lecture.pages_of(step)
-    heading = ("markdown", f"{'##' if step else '#'} {pages[0].heading}")
-    pieces = [heading, *(piece for page in pages for piece in _page(lecture, page, page is not pages[0]))]
-    for kind, group in groupby(pieces, key=lambda piece: piece[0]):
+    """Its cells, with neighbouring text joined into one."""
+    first, *answers = lecture.pages_of(step)
+    heading = f"## {first.heading}" if step else f"# {first.heading}"
+    cells = [("markdown", heading), *_cells(lecture, step, first.parts)]
+    for page in answers:
+        cells += _folded(lecture, page)
+    for kind, group in groupby(cells, key=lambda cell: cell[0]):
         sources = [source for _, source in group if source]
         if kind == "code":
             yield from ((kind, source) for source in sources)
@@ -45,23 +48,30 @@ def _step(lecture: Lecture, step: int) -> Iterator[Cell]:
             yield kind, "\n\n".join(sources)
 
 
-def _page(lecture: Lecture, page: Page, answers: bool) -> Iterator[Cell]:
-    """A block stands where its output would, so after a question about it. An answer is folded away."""
-    for is_text, parts in groupby(
-        page.parts, key=lambda part: isinstance(part, Prose) and not part.is_question
-    ):
-        pieces = []
-        for part in parts:
-            if isinstance(part, Prose):
-                pieces.append(("markdown", lecture.illustrated(part, page.step)))
-            elif isinstance(part, Result):
-                pieces.append(("code", _runnable(part.code)))
-            elif QUOTATION.match(part.text):
-                pieces.append(("markdown", f"```python\n{part.text}```"))
-        if is_text and answers:
-            pieces = [("markdown", "<details><summary>Answer</summary>"), *pieces, ("markdown", "</details>")]
-            answers = False
-        yield from pieces
+def _folded(lecture: Lecture, page: Page) -> Iterator[Cell]:
+    """The page after a question. Its first stretch of prose is the answer, which is folded away."""
+    answered = False
+    for is_prose, parts in groupby(page.parts, key=_is_statement):
+        cells = list(_cells(lecture, page.step, parts))
+        if is_prose and not answered:
+            cells = [("markdown", "<details><summary>Answer</summary>"), *cells, ("markdown", "</details>")]
+            answered = True
+        yield from cells
+
+
+def _is_statement(part: Part) -> bool:
+    return isinstance(part, Prose) and not part.is_question
+
+
+def _cells(lecture: Lecture, step: int, parts: Iterable[Part]) -> Iterator[Cell]:
+    """A block stands where its output would, so after a question about it."""
+    for part in parts:
+        if isinstance(part, Prose):
+            yield "markdown", lecture.illustrated(part, step)
+        elif isinstance(part, Result):
+            yield "code", _runnable(part.code)
+        elif QUOTATION.match(part.text):
+            yield "markdown", f"```python\n{part.text}```"
 
 
 def _runnable(code: Code) -> str:

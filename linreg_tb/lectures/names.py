@@ -34,7 +34,7 @@ class View:
         return cls(runs, tab, keys)
 
     @property
-    def keys_in_class(self) -> dict[str, str]:
+    def keys_with_panels(self) -> dict[str, str]:
         """With no findings unless they are asked for: they might answer a later question."""
         return {"panels": USUAL_PANELS, **self.keys}
 
@@ -51,7 +51,7 @@ def rows(table: Any, **options: Any) -> tuple[Array, Array]:
     return data.X, data.y
 
 
-def made_since(time: float, logdir: Path) -> list[Run]:
+def runs_made_since(time: float, logdir: Path) -> list[Run]:
     """This process's runs, oldest first. An event file's name tells which process wrote it."""
     ours = [
         Run.at(path, logdir)

@@ -1,5 +1,6 @@
 """Serve a lecture's slides while its code runs. The page only reads: it cannot make any code run."""
 
+import re
 import secrets
 import socketserver
 import sys
@@ -20,11 +21,11 @@ def serving(page: str, results: list[dict[str, Any]], port: int = 0) -> Iterator
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            had = self.path.removeprefix(f"{home}results?after=")
+            asked = re.fullmatch(rf"{home}results\?after=(\d+)", self.path)
             if self.path == home:
                 self.answer(page, "text/html")
-            elif had.isdecimal() and had != self.path:
-                self.answer(pack(results[int(had) :]), "application/json")
+            elif asked:
+                self.answer(pack(results[int(asked[1]) :]), "application/json")
             else:
                 self.send_error(404)
 

@@ -1,56 +1,53 @@
-"""Take the bundled lectures' pictures anew: `python tests/lectures/take_pictures.py`. It needs Chromium."""
+"""Take the bundled lectures' pictures anew: `python tests/lectures/take_pictures.py`. It needs Chromium.
 
-import shutil
+A picture is the view on the last slide of its step.
+"""
+
+import io
+import re
+import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from PIL import Image
 
-from linreg_tb.lectures import catalogue, script
-from linreg_tb.lectures.bench import Bench
-from linreg_tb.views.launcher import Board
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from browser import chromium, slide
 
-PICTURES = Path(script.__file__).with_name("pictures")
-# Each picture's part of the Regression tab, and the link to it in terms of the lecture's own names.
-WANTED = {
-    "one-neuron": {"one-step": ("#diagram", "[first], step=0"), "line": ("main", "[line]")},
-    "core-api": {
-        "module-step": ("#diagram", "[plane], step=3"),
-        "valley": ("#surface", "[plane], x='w/x1', y='b'"),
-    },
-    "sessions": {"noise": ("main", "[summed]"), "v1-graph": ("#diagram", "[summed], step=0")},
-    "real-data": {"gdp": ("#fit", "[scaled]"), "log-gdp": ("#fit", "[logged]")},
-    "optimisers": {
-        "batches": ("#overlaid, main", "[some], compare=f'{one.name},{whole.name}'"),
-        "optimisers": ("#overlaid, main", "five, compare=','.join(each.name for each in five), logsteps=1"),
-    },
-    "network": {
-        "overfit": ("#fit", "[wild]"),
-        "line-graph": ("#diagram", "[line], step=0"),
-        "network-graph": ("#diagram svg", "[graph]"),
-    },
-}
+from linreg_tb.lectures import catalogue, parsing
+from linreg_tb.lectures.outputs import outputs
+from linreg_tb.lectures.slides import slides_html
+
+PICTURE = re.compile(r"!\[[^\]]+\]\(([^)]+)\)")
+ONLY_THE_CHARTS = "#view > header, #player, .panel :is(button, select, details, a) { visibility: hidden }"
 
 
-def photograph(browser, link, selector, path):
-    page = browser.new_page(viewport={"width": 1400, "height": 900})
-    page.goto(link)
-    tab = page.frame_locator("iframe")
-    tab.locator("body[data-drawn]").wait_for()
-    boxes = [each.bounding_box() for each in tab.locator(selector).all()]
-    height = boxes[-1]["y"] + boxes[-1]["height"] - boxes[0]["y"]
-    page.screenshot(path=path, clip={**boxes[-1], "y": boxes[0]["y"], "height": height})
+def pictures(lecture):
+    """Each one's step and path."""
+    for page in lecture.pages:
+        for part in page.parts:
+            if isinstance(part, parsing.Prose):
+                yield from ((page.step, lecture.path.parent / name) for name in PICTURE.findall(part.text))
+
+
+def photograph(browser, address, path):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(address)
+    slide(page)
+    if page.inner_text("#play") == "Pause":
+        page.wait_for_selector("#play:text-is('Play')", timeout=120_000)
+    page.add_style_tag(content=ONLY_THE_CHARTS)
+    view, player = (page.locator(name).bounding_box() for name in ("#view", "#player"))
+    top = player["y"] + player["height"]
+    shot = page.screenshot(clip={**view, "y": top, "height": view["y"] + view["height"] - top})
+    Image.open(io.BytesIO(shot)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(path)
     page.close()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as logs, Board(logs) as board, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for name, pictures in WANTED.items():
-            lecture = script.read(catalogue.find(name))
-            bench = Bench(lecture, Path(logs))
-            bench.output_of(lecture.blocks[-1])
-            board.wait_for(path.name for path in Path(logs).iterdir())
-            for picture, (selector, view) in pictures.items():
-                link = eval(f"board.link({view})", {**bench.names, "board": board})
-                photograph(browser, link, selector, PICTURES / f"{picture}.png")
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        for name, source in catalogue.bundled().items():
+            lecture, slides = parsing.read(source), Path(folder, f"{name}.html")
+            slides.write_text(slides_html(lecture, list(outputs(lecture, Path(folder, name)))), "utf-8")
+            for step, path in pictures(lecture):
+                photograph(browser, f"{slides.as_uri()}#{step}.99", path)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from linreg_tb.graphs.lines import Lines, shape_of
-from linreg_tb.lectures import catalogue, script
-from linreg_tb.lectures.bench import Bench
-from linreg_tb.lectures.script import QUOTATION, Code, Prose, Result
+from linreg_tb.lectures import catalogue, parsing
+from linreg_tb.lectures.parsing import QUOTATION, Code, Prose, Result
+from linreg_tb.lectures.running import BlockRunner
 from linreg_tb.views.scene import scene
 
 NUMBER = r"(?<![\w.,])−?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?"
@@ -25,7 +25,7 @@ each_lecture = pytest.mark.parametrize("name", catalogue.bundled())
 
 
 def read(name):
-    return script.read(catalogue.bundled()[name])
+    return parsing.read(catalogue.bundled()[name])
 
 
 def parts(pages, kind):
@@ -67,14 +67,14 @@ def unchecked_numbers(prose, code):
 @each_lecture
 def test_it_runs_and_says_what_happens(name, logs):
     lecture, faults = read(name), []
-    bench = Bench(lecture, logs)
+    runner = BlockRunner(lecture, logs)
     for page in lecture.pages:
         for code in parts([page], Code):
-            bench.output_of(code)
+            runner.output_of(code)
         for prose in parts([page], Prose):
-            faults += false_claims(prose, bench.names)
+            faults += false_claims(prose, runner.names)
     assert not faults, "\n".join(faults)
-    for code, output in bench.outputs.items():
+    for code, output in runner.outputs.items():
         assert output.views or code.view is None, f"line {code.line}: nothing was watched"
         for view in output.views:
             assert_shows_what_it_names(view)
@@ -95,7 +95,7 @@ def assert_shows_what_it_names(view):
 def test_every_stated_result_has_a_check(name):
     pages = read(name).pages
     for page in pages:
-        step = page.step + (page.heading == "Exercises")  # whose code is in the answers
+        step = page.step + 1 if page.heading == "Exercises" else page.step  # their code is in the answers
         results = parts([each for each in pages if each.step == step], Result)
         for prose in parts([page], Prose):
             assert not unchecked_numbers(prose, "".join(each.code.text for each in results)), prose
@@ -131,6 +131,6 @@ def test_it_asks_questions_and_ends_with_exercises(name):
 
 def test_each_picture_is_there_and_is_used():
     used = [PICTURE.findall(path.read_text(encoding="utf-8")) for path in catalogue.bundled().values()]
-    kept = Path(script.__file__).with_name("pictures").iterdir()
+    kept = Path(parsing.__file__).with_name("pictures").iterdir()
     assert all(used)
     assert {name for names in used for name in names} == {f"pictures/{path.name}" for path in kept}

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 import pytest
 from commands import COMMAND, start, whole
 
-from linreg_tb.lectures import catalogue, script, slides
+from linreg_tb.lectures import catalogue, parsing
+from linreg_tb.lectures.outputs import outputs
 
 OWN = """\
 # My lecture
@@ -169,7 +170,7 @@ with linreg_tb.watch():
     monkeypatch.chdir(tmp_path)
     text = "# T\n" + block("panels=none", 0.1) + block("", 0.2) + block("panels=graph step=1", 0.3)
     (path := tmp_path / "own.md").write_text(text + "```python unrun\n1 / 0\n```\n", encoding="utf-8")
-    hidden, plain, named = slides.results(script.read(path), tmp_path / "elsewhere")
+    hidden, plain, named = outputs(parsing.read(path), tmp_path / "elsewhere")
     assert (hidden["views"], len(list((tmp_path / "elsewhere").iterdir()))) == ([], 3)
     for result, rate, keys in [
         (plain, 0.2, {"panels": "fit,surface,curves"}),

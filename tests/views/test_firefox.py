@@ -9,7 +9,8 @@ from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
 from linreg_tb.core.wording import equation
-from linreg_tb.lectures import script, slides
+from linreg_tb.lectures import parsing, slides
+from linreg_tb.lectures.outputs import outputs
 
 
 class Firefox:
@@ -81,9 +82,9 @@ def test_a_run_in_a_notebook(firefox, runs, tmp_path):
 def test_slides(firefox, runs, tmp_path):
     code = f"show(linreg_tb.load({str(runs['line'].path)!r}), panels='surface')"
     (tmp_path / "own.md").write_text(f"# T\n```python\n{code}\n```\n> **Predict:** Where?\n\nThere.", "utf-8")
-    lecture = script.read(tmp_path / "own.md")
+    lecture = parsing.read(tmp_path / "own.md")
     page = tmp_path / "own.html"
-    page.write_text(slides.slides_html(lecture, list(slides.results(lecture, tmp_path))), "utf-8")
+    page.write_text(slides.slides_html(lecture, list(outputs(lecture, tmp_path))), "utf-8")
     firefox.open(page.as_uri())
     firefox.wait_for("body[data-slide='0.0']")
     assert "There." not in firefox.value("$('#words').innerText")

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 from linreg_tb.core.wording import equation
-from linreg_tb.lectures import ipynb, script
+from linreg_tb.lectures import ipynb, parsing
 from linreg_tb.views.still import WIDTH, still_html
 
 LECTURE = """\
@@ -52,7 +52,7 @@ def executed(tmp_path_factory):
     """Its kernel lives on, and so does its TensorBoard."""
     folder = tmp_path_factory.mktemp("notebook")
     (folder / "week1.md").write_text(LECTURE, encoding="utf-8")
-    notebook = nbformat.reads(ipynb.notebook_json(script.read(folder / "week1.md")), 4)
+    notebook = nbformat.reads(ipynb.notebook_json(parsing.read(folder / "week1.md")), 4)
     nbformat.validate(notebook)
     notebook.cells += map(nbformat.v4.new_code_cell, MORE_CELLS)
     client = NotebookClient(notebook, resources={"metadata": {"path": folder}})

@@ -3,7 +3,7 @@
 import { $, element } from "./dom.js";
 
 const DESIGNED_FOR = [1024, 620];
-const COLUMNS_BESIDE_A_CHART = 56;
+const COLUMNS_BESIDE_A_CHART = 46; // more would need type smaller than the smallest
 const TYPE = { largest: 28, comfortable: 19, smallest: 15 }; // in pixels, on a screen of that size
 
 /**

@@ -18,8 +18,8 @@ from rich.table import Column, Table
 import linreg_tb
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
-from linreg_tb.lectures.names import View, made_since, rows
-from linreg_tb.lectures.script import Code, Lecture, mistake
+from linreg_tb.lectures.names import View, rows, runs_made_since
+from linreg_tb.lectures.parsing import Code, Lecture, mistake
 from linreg_tb.runs.store import slug
 from linreg_tb.views.notebook import results_table
 from linreg_tb.views.results import Run
@@ -33,15 +33,19 @@ class Output:
     views: list[View] = field(default_factory=list)
 
 
-class Bench:
+class BlockRunner:
     def __init__(self, lecture: Lecture, logdir: Path) -> None:
         tf.get_logger().setLevel("ERROR")  # its advice on speed and on old APIs would land in the text
         self._lecture, self._logdir, self._output = lecture, logdir, Output()
         self.outputs: dict[Code, Output] = {}
         self.names: dict[str, Any] = {
             **{name: partial(getattr(linreg_tb, name), logdir=logdir) for name in _WRITERS},
-            **{"linreg_tb": linreg_tb, "np": np, "tf": tf},
-            **{"rows": rows, "show": self.show, "link": self.link},
+            "linreg_tb": linreg_tb,
+            "np": np,
+            "tf": tf,
+            "rows": rows,
+            "show": self.show,
+            "link": self.link,
             "__name__": "__main__",
         }
 
@@ -57,7 +61,8 @@ class Bench:
     def show(self, *runs: Run, tab: str = "linreg", **keys: object) -> None:
         """Print the runs' results, and show them."""
         self.link(*runs, tab=tab, **keys)
-        if trained := [each for each in runs if each.verdict]:
+        trained = [run for run in runs if run.verdict]  # and not only a graph
+        if trained:
             titles, *cells = results_table(trained)
             numbers = (Column(title, justify="right") for title in titles[2:])
             table = Table(*titles[:2], *numbers, box=None, pad_edge=False)
@@ -69,8 +74,9 @@ class Bench:
         self._output.views.append(View.of(runs, tab, keys))
 
     def _run(self, code: Code) -> None:
+        began = time.time()
+        name = f"<{self._lecture.path.name}, line {code.line}>"
         # AutoGraph and `watch` read the source back.
-        name, began = f"<{self._lecture.path.name}, line {code.line}>", time.time()
         linecache.cache[name] = (len(code.text), None, code.text.splitlines(keepends=True), name)
         stem = slug(self._lecture.path.stem)
         try:
@@ -82,13 +88,15 @@ class Bench:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             what = kind + " ".join(str(error).split())
             raise mistake(self._lecture.path, code.line + line - 1, what) from error
-        if code.view is not None and (made := made_since(began, self._logdir)):
-            self.link(*made, **code.view)
+        if code.view is not None:
+            made = runs_made_since(began, self._logdir)
+            if made:
+                self.link(*made, **code.view)
 
 
 @contextmanager
 def _watching_into(logdir: Path, name: str) -> Iterator[None]:
-    """A partial, unlike a wrapper, leaves `watch` to see the block as its caller."""
+    """Gives `linreg_tb.watch` these defaults. A wrapper would hide from it that the block is its caller."""
     vars(linreg_tb)["watch"] = partial(linreg_tb.watch, logdir=logdir, name=name)
     try:
         yield

@@ -13,8 +13,10 @@ from linreg_tb.core.errors import InputError
 
 QUOTATION = re.compile(r"# From (\S+\.py)\n")
 _QUESTION = re.compile(r">\s*\*\*Predict")
-_PYTHON = re.compile(r"python((?:\s+\w+=\S+)*)")  # and the link keys of its view
+_PYTHON = re.compile(r"python(\s+\w+=\S+)*")  # and the link keys of its view
 _LAST_LINK = re.compile(r"^link\(.*\)\s*\Z", re.M)
+_CALLS_WATCH = re.compile(r"\bwatch\(")
+_CALLS_SHOW_OR_LINK = re.compile(r"(?<![.\w])(show|link)\(")
 _CODE_OR_COMMENT = re.compile(r"((`+).*?\2)|<!--.*?-->", re.S)
 _CODE_OR_PICTURE = re.compile(r"((`+).*?\2)|!\[([^\]]*)\]\(([^)]*)\)", re.S)
 _PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
@@ -29,7 +31,7 @@ class Prose:
     def is_question(self) -> bool:
         return bool(_QUESTION.match(self.text))
 
-    def for_the_class(self, picture: Callable[[str, str], str] = lambda caption, address: "") -> str:
+    def visible_text(self, picture: Callable[[str, str], str] = lambda caption, address: "") -> str:
         """The Markdown without its comments, and with what `picture` gives in the place of each picture."""
         text = _CODE_OR_COMMENT.sub(lambda found: found[1] or "", self.text)
         return _CODE_OR_PICTURE.sub(lambda found: found[1] or picture(found[3], found[4]), text).strip("\n")
@@ -50,10 +52,10 @@ class Code:
     def view(self) -> dict[str, str] | None:
         """The link keys with which the runs that it makes are shown, or None if they are not."""
         keys = dict(pair.split("=", 1) for pair in self.keys.split())
-        only_watches = re.search(r"\bwatch\(", self.text) and not re.search(
-            r"(?<![.\w])(show|link)\(", self.text
-        )
-        return keys if (keys or only_watches) and keys.get("panels") != "none" else None
+        if keys.get("panels") == "none":
+            return None
+        only_watches = _CALLS_WATCH.search(self.text) and not _CALLS_SHOW_OR_LINK.search(self.text)
+        return keys if keys or only_watches else None
 
 
 @dataclass(frozen=True)
@@ -107,18 +109,21 @@ class Lecture:
             return f"![{caption}](data:image/{kind};base64,{b64encode(path.read_bytes()).decode()})"
 
         runs_code = any(isinstance(part, Result) for page in self.pages_of(step) for part in page.parts)
-        return prose.for_the_class() if runs_code else prose.for_the_class(embedded)
+        return prose.visible_text() if runs_code else prose.visible_text(embedded)
 
 
 def read(path: Path) -> Lecture:
     pages: list[Page] = []
     for kind, text, line in _blocks(path.read_text(encoding="utf-8-sig", errors="replace")):
-        if (kind == "h1") == bool(pages):
+        is_title, is_first = kind == "h1", not pages
+        if is_title != is_first:
             raise mistake(path, line, "A lecture starts with one '# Title', and each step with '## Heading'.")
-        if kind in ("h1", "h2"):
-            pages.append(Page(pages[-1].step + 1 if pages else 0, text))
-        elif python := _PYTHON.fullmatch(kind):
-            pages[-1].parts.extend(_code(path, Code(text, line + 1, python[1])))
+        if is_title:
+            pages.append(Page(0, text))
+        elif kind == "h2":
+            pages.append(Page(pages[-1].step + 1, text))
+        elif kind.startswith("python"):
+            pages[-1].parts.extend(_code(path, Code(text, line + 1, keys=kind.removeprefix("python"))))
         elif _QUESTION.match(text):
             # A question about the code above it holds back that code's output.
             page = pages[-1]
