@@ -49,6 +49,19 @@ print("slope", round(mine.w["x"]) * int(sign(tf.constant(1))))
 """
 
 
+def watched_block(keys="", rate=0.1, then="pass"):
+    return f"""```python {keys}
+w = tf.Variable(0.0)
+with linreg_tb.watch():
+    for _ in range(3):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((w * tf.constant([1.0, 2.0]) - tf.constant([2.0, 4.0])) ** 2)
+        w.assign_sub({rate} * tape.gradient(loss, w))
+    {then}
+```
+"""
+
+
 @pytest.fixture
 def present(cli, tmp_path):
     def call(*arguments, text=OWN):
@@ -119,6 +132,7 @@ def test_a_later_step_has_the_results_of_the_earlier_ones(present):
         ("# T\n```python\nx = 1\nx x\n```\n", "line 4: SyntaxError"),
         ("# T\n```python\ndef f():\n    1 / 0\nf()\n```\n", "line 4: ZeroDivisionError"),
         ("# T\n```python\n\nfit('line', lr=-1)\n```\n", "line 4: --lr must be"),
+        ("# T\n" + watched_block(then="1 / 0"), "line 9: ZeroDivisionError"),
         ("# T\n```python\nshow([])\n```\n", "line 3: Pass each run by itself"),
     ],
 )
@@ -156,19 +170,13 @@ def test_the_manual_lists_every_lecture_and_its_example_runs(present, cli):
 
 
 def test_a_watched_block_shows_its_own_runs_and_keeps_them_in_the_logs(tmp_path, monkeypatch):
-    def block(keys, rate):
-        return f"""```python {keys}
-w = tf.Variable(0.0)
-with linreg_tb.watch():
-    for _ in range(3):
-        with tf.GradientTape() as tape:
-            loss = tf.reduce_mean((w * tf.constant([1.0, 2.0]) - tf.constant([2.0, 4.0])) ** 2)
-        w.assign_sub({rate} * tape.gradient(loss, w))
-```
-"""
-
     monkeypatch.chdir(tmp_path)
-    text = "# T\n" + block("panels=none", 0.1) + block("", 0.2) + block("panels=graph step=1", 0.3)
+    text = (
+        "# T\n"
+        + watched_block("panels=none")
+        + watched_block("", 0.2)
+        + watched_block("panels=graph step=1", 0.3)
+    )
     (path := tmp_path / "own.md").write_text(text + "```python unrun\n1 / 0\n```\n", encoding="utf-8")
     hidden, plain, named = outputs(parsing.read(path), tmp_path / "elsewhere")
     assert (hidden["views"], len(list((tmp_path / "elsewhere").iterdir()))) == ([], 3)
