@@ -1,6 +1,5 @@
 """What a lecture's code can use without importing it, be it on slides or in a notebook."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,10 +51,6 @@ def rows(table: Any, **options: Any) -> tuple[Array, Array]:
 
 
 def runs_made_since(time: float, logdir: Path) -> list[Run]:
-    """This process's runs, oldest first. An event file's name tells which process wrote it."""
-    ours = [
-        Run.at(path, logdir)
-        for path in store.run_paths(logdir)
-        if any(f".{os.getpid()}." in file.name for file in store.event_files(path))
-    ]
-    return [run for run in ours if run.created >= time and run.verdict != "running"]
+    """Oldest first."""
+    runs = [Run.at(path, logdir) for path in store.run_paths(logdir) if path.stat().st_mtime >= time]
+    return [run for run in runs if run.created >= time and run.verdict != "running"]
