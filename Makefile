@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev node_modules/.installed
 # The peers have an environment of their own: Keras starts slower with pandas and its like installed.
 bench: $(VENV)/.installed-dev .venv-peers/.installed
 	$(BIN)/python benchmarks/compare.py --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/watching.py
 	$(BIN)/python benchmarks/tab.py
 	$(BIN)/python benchmarks/wide.py
 

@@ -60,4 +60,4 @@ else:
     for batch in batches():
         loss = step(*batch)
 
-print(f'{{"last": {float(loss)!r}}}', file=sys.stderr)
+print(f'{{"last": {float(loss)!r}}}')

@@ -23,10 +23,8 @@ class RowLayout(Generic[Key]):
         """The rows are the size that X and y have in common. A lone number beside them is a setting."""
         shapes = {key: value.shape for key, value in batch.items() if value.ndim}
         largest = max(shapes.values(), key=math.prod, default=(1,))
-        for rows in [
-            *(size for size in (largest[0], largest[-1]) if size > 1),
-            *([1] if largest[0] == 1 else []),
-        ]:
+        sizes = [size for size in (largest[0], largest[-1]) if size > 1]
+        for rows in [*sizes, 1] if largest[0] == 1 else sizes:
             having = {key: shape for key, shape in shapes.items() if rows in (shape[0], shape[-1])}
             alone = len(shapes) == 1 and (len(batch) == 1 or math.prod(largest) > 64)
             if len(having) > 1 or alone:

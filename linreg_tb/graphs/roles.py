@@ -1,6 +1,6 @@
 """Find, in the graph of a loss, the prediction and the target that it is compared with."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +29,16 @@ class Roles:
 
 def find_roles(flow: Flow, loss: Tensor, parameters: Collection[Op], data: Collection[Op]) -> Roles | None:
     """None for a loss that compares nothing with an input, or does so in a way not known here."""
+    found = list(_meetings(flow, loss, parameters, data))
+    # An input that is added to the score, as an offset is, meets it before the target does.
+    of_logits = [each for each in found if each.scale in ("logit", "logits")]
+    differences = [each for each in found if each.meeting.type in ("Sub", "SquaredDifference")]
+    if differences and found[0].meeting.type in ("Add", "AddV2"):
+        found = differences
+    return next(iter(of_logits or found), None)
+
+
+def _meetings(flow: Flow, loss: Tensor, parameters: Collection[Op], data: Collection[Op]) -> Iterator[Roles]:
     within = ancestors([loss.op])
     ops = [op for op in flow.ops if op in within]
     learned = descendants(parameters, ops, values_only=True)
@@ -52,8 +62,7 @@ def find_roles(flow: Flow, loss: Tensor, parameters: Collection[Op], data: Colle
             prediction, scale = _classifier(op, model[0], ops, learned)
         else:
             continue
-        return Roles(op, prediction, truth[0].origin, scale, _inputs_of(prediction, data), labels)
-    return None
+        yield Roles(op, prediction, truth[0].origin, scale, _inputs_of(prediction, data), labels)
 
 
 def dropouts(flow: Flow) -> dict[Tensor, Tensor]:
@@ -115,18 +124,9 @@ def _predicted(
 def new_op(kind: str, *inputs: Tensor) -> Tensor:
     """One that the script never ran, of its first input's type and shape."""
     like = inputs[0]
-    attrs = {"T": tf.compat.v1.AttrValue(type=like.op.dtypes[like.port].base_dtype.as_datatype_enum)}
-    return Tensor(
-        Op(
-            f"added/{kind}",
-            kind,
-            list(inputs),
-            attrs,
-            [like.shape],
-            [like.op.dtypes[like.port]],
-            lines=like.op.lines,
-        )
-    )
+    dtype = like.op.dtypes[like.port]
+    attrs = {"T": tf.compat.v1.AttrValue(type=dtype.base_dtype.as_datatype_enum)}
+    return Tensor(Op(f"added/{kind}", kind, list(inputs), attrs, [like.shape], [dtype], lines=like.op.lines))
 
 
 def _classifier(meeting: Op, model: Tensor, ops: list[Op], learned: set[Op]) -> tuple[Tensor, Scale]:

@@ -53,11 +53,14 @@ def with_gaps(steps: Steps, columns: dict[str, Array]) -> Events:
         yield from protos.scalars(steps[known].tolist(), {tag: columns[tag][known]})
 
 
-def histograms(training: Training, trace: Trace) -> Events:
+def histograms(training: Training, trace: Trace, residual_sign: int) -> Events:
+    """The sign is −1 where the code subtracts the prediction from y."""
     for position in np.unique(
         np.linspace(0, len(trace) - 1, min(len(trace), HISTOGRAMS)).round().astype(int)
     ):
         samples = training.distributions(trace.parameters[position])
+        if "residuals" in samples:
+            samples["residuals"] = residual_sign * samples["residuals"]
         usable = {tag: sample for tag, sample in samples.items() if np.isfinite(sample).all()}
         yield int(trace.steps[position]), protos.histograms(usable)
 

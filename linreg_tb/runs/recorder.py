@@ -110,7 +110,8 @@ class Recorder:
         self._chart(training, charted)
         missing: list[str] = []
         with self._trying("There are no histograms", missing):
-            self._events.write(dashboards.histograms(training, charted))
+            sign = self._graph.legible.diagram.residual_sign if self._graph else 1
+            self._events.write(dashboards.histograms(training, charted, sign or 1))
         snapshot = self._snapshot(training, summary, trace, missing)
         with self._trying("The graph has no numbers", missing):
             snapshot = replace(snapshot, numbers=self._graph.numbers(trace) if self._graph else {})

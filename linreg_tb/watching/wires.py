@@ -5,7 +5,7 @@ from typing import Any
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.landscape import Layout
-from linreg_tb.core.trace import FRAMES, Trace
+from linreg_tb.core.trace import FRAMES, Step, Trace
 from linreg_tb.graphs.diagram import Numbers
 from linreg_tb.graphs.evaluate import Evaluator
 from linreg_tb.graphs.ops import Op
@@ -29,7 +29,7 @@ class WatchedGraph:
         for position in trace.spread(FRAMES).tolist():
             number = int(trace.steps[position])
             last = position + 1 == len(trace)  # no batch came after the last update
-            step = self._steps.get(max(self._steps, default=0) if last else number)
+            step = self._last_full_step() if last else self._steps.get(number)
             parameters = self._parameters(trace, position)
             after = (
                 None
@@ -44,6 +44,15 @@ class WatchedGraph:
                     {op: each for op, each in feeds.items() if op.is_leaf and op in self._in_flow}, after
                 )
         return numbers
+
+    def _last_full_step(self) -> Step | None:
+        """An epoch's last batch may be short, and a graph may have the usual size built in."""
+        latest_first = reversed(self._steps.values())
+        return max(latest_first, key=self._rows_in, default=None)
+
+    def _rows_in(self, step: Step) -> int:
+        batch, layout = self._stage.batch(step.batch), self._stage.row_layout
+        return layout.count(batch) if layout.axes.keys() <= batch.keys() else 0
 
     def _parameters(self, trace: Trace, position: int) -> dict[Op, Any]:
         values = self._layout.split(trace.parameters[position])

@@ -72,6 +72,8 @@ def test_a_quadratic_loss_is_exact_however_it_is_written(watcher):
     assert_allclose(list(run.exact["parameters"].values()), least_squares(design[:, :2], y), rtol=1e-8)
     assert run.lr_limit == pytest.approx(2 / np.linalg.eigvalsh(design.T @ design)[-1], rel=1e-7)
     assert (run.loss_name, list(run.w)) == ("½ SSE", ["x²", "x"])
+    buckets = series(events_of(run.path), "residuals")[0]  # with the script's sign, they start as y
+    assert (buckets[0, 0], buckets[-1, 1]) == pytest.approx((y.min(), y.max()))
 
 
 def test_shuffled_batches_and_test_rows(watcher):
@@ -153,6 +155,21 @@ def test_a_watched_classifier_predicts_what_its_model_does(watcher):
     (run,) = runs_of(watcher)
     assert_allclose(run.predict(x), tf.sigmoid(w * x + b), rtol=1e-5)
     assert "log-odds" in repr(run)
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+def test_an_input_that_is_added_to_the_score_is_no_target(watcher, classifies):
+    offset, w = X[:, 1].copy(), tf.Variable(0.0)
+    target = (y > 1).astype("float32") if classifies else y + 1
+    for _ in range(5):
+        with tf.GradientTape() as tape:
+            if classifies:
+                loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(target, offset - w * x))
+            else:
+                loss = tf.reduce_mean((target - (offset + w * x)) ** 2)
+        w.assign_sub(0.01 * tape.gradient(loss, w))
+    (run,) = runs_of(watcher)
+    assert (run.target, run.loss_name) == ("target", "cross-entropy" if classifies else "MSE")
 
 
 def test_a_session_with_random_batches_of_rows_that_repeat(watcher):
