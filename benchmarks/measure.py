@@ -1,11 +1,9 @@
 """Time a command, and make the inputs for it."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,8 +17,8 @@ WORK = Path(__file__).parent / "work"
 @dataclass
 class Measured:
     seconds: float
-    megabytes: float
-    output: str
+    megabytes: float = 0
+    output: str = ""
 
     @property
     def objects(self):
@@ -29,22 +27,17 @@ class Measured:
 
 def measure(*command, cwd=None):
     """The whole process, in a new directory unless one is given, so that nothing is left from before."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        child = subprocess.Popen(
-            list(map(str, command)), cwd=cwd or scratch, stdout=subprocess.PIPE, stderr=errors, text=True
-        )
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - began
-        errors.seek(0)
-        if status:
-            raise RuntimeError(f"{command} failed:\n{errors.read()[-2000:]}")
-    return Measured(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
+    with tempfile.TemporaryDirectory() as scratch:
+        timed = [sys.executable, "-S", WORK / "timed.py", *map(str, command)]
+        done = subprocess.run(timed, cwd=cwd or scratch, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr[-2000:]}")
+    seconds, megabytes = map(float, done.stderr.split()[-2:])
+    return Measured(seconds, megabytes, done.stdout)
 
 
 def write_table(path, rows, features):
-    """Six decimals a number, in pieces, so that this process stays small: a child's peak counts it."""
+    """Six decimals a number."""
     random = np.random.default_rng(rows + features)
     w, piece = random.uniform(-3, 3, features), max(1, 1_000_000 // features)
     with path.open("wb") as file:
@@ -54,3 +47,7 @@ def write_table(path, rows, features):
             frame = frame.with_columns(y=X @ w + 4 + random.normal(size=len(X)))
             frame.write_csv(file, include_header=not start, float_precision=6)
     return path
+
+
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)

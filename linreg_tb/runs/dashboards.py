@@ -16,7 +16,6 @@ from linreg_tb.runs import protos
 from linreg_tb.runs.summary import Summary, finite
 
 Events = Iterator[tuple[int, Any]]
-HEADROOM = 10  # times the first loss: a curve that goes higher flattens every other run's
 HISTOGRAMS = 50
 OPTIMUM_EVERY = 5  # points: a chart's axis leaves out the highest and lowest twentieth of all its points
 _SQUARE = str.maketrans("()", "[]")
@@ -24,11 +23,7 @@ _SQUARE = str.maketrans("()", "[]")
 
 def chartable(trace: Trace) -> int:
     """How many points to chart of a run that is diverging, or may yet be."""
-    return int(np.flatnonzero(trace.loss <= _ceiling(trace)).max(initial=-1)) + 1
-
-
-def _ceiling(trace: Trace) -> float:
-    return float(HEADROOM * abs(trace.loss[0]))
+    return int(np.flatnonzero(trace.loss <= trace.ceiling).max(initial=-1)) + 1
 
 
 def curves(training: Training, trace: Trace, more: dict[str, Array]) -> Events:
@@ -101,8 +96,8 @@ def _against_optimum(training: Training, summary: Summary, steps: Steps, curves:
 def _leaving(training: Training, trace: Trace, charted: int) -> Events:
     """The loss rises to the ceiling. Each curve ends in NaN, or HParams would take it for the result."""
     end = int(trace.steps[-1])
-    if trace.loss[charted] > (ceiling := _ceiling(trace)):
-        yield from protos.scalars([int(trace.steps[charted])], {"loss": [ceiling]})
+    if trace.loss[charted] > trace.ceiling:
+        yield from protos.scalars([int(trace.steps[charted])], {"loss": [trace.ceiling]})
         end = max(end, int(trace.steps[charted]) + 1)
     tags = _columns(training, trace[:1], training.curves(trace[:1]))
     yield from protos.scalars([end], {tag: [np.nan] for tag in tags})
