@@ -4,6 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -26,12 +28,15 @@ class Layout:
 
     def split(self, theta: Array) -> dict[str, Array]:
         """Of one θ, or of many, one a row."""
-        ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()])
-        parts = np.split(theta, ends[:-1], axis=-1)
         return {
-            name: part.reshape(theta.shape[:-1] + shape)
-            for (name, shape), part in zip(self.shapes.items(), parts, strict=True)
+            name: theta[..., place].reshape(theta.shape[:-1] + self.shapes[name])
+            for name, place in self._places.items()
         }
+
+    @cached_property
+    def _places(self) -> dict[str, slice]:
+        bounds = pairwise(accumulate(map(math.prod, self.shapes.values()), initial=0))
+        return {name: slice(*each) for name, each in zip(self.shapes, bounds, strict=True)}
 
     def tags(self, name: str) -> list[str]:
         """A name for each of a parameter's numbers: `b`, or `W/0` and `W/1`."""

@@ -50,6 +50,7 @@ class Recorder:
     ) -> None:
         self._trying = trying
         self.kept, self._judge, self._variant = kept, judge, variant
+        self.interrupted = False
         self._graph: StepGraph | None = None
         self._charted = -1  # the last step in TensorBoard's own charts
         self._charted_curves: set[str] = set()
@@ -63,11 +64,13 @@ class Recorder:
             self._source = source
             self._announce(replace(self._blank, verdict="running"))
             self._next_write = time.monotonic() + LIVE_SECONDS / 4
-            known: str | None = "interrupted"
             try:
                 yield self.path
-                known = None
+            except BaseException:
+                self.interrupted = True
+                raise
             finally:
+                known = "interrupted" if self.interrupted else None
                 with deferred_interrupt():
                     self._finish("diverged" if self.kept.blew_up else known)
 

@@ -161,13 +161,11 @@ class Followed:
     @hushed()
     def finish(self, error: BaseException | None) -> None:
         self.close()
-        try:
+        with self._files:
             if self._is_training:
-                self._open(study=True, ended=True)
+                self._open(study=True, ended=True).interrupted = bool(error)
             if self._study:
                 self._study.error = error
-        finally:  # the recorder tells an interrupted run by the exception that ends its block
-            self._files.__exit__(type(error) if error else None, error, None)
 
     @property
     def _wants_parameters(self) -> bool:

@@ -132,7 +132,8 @@ def _data(flow: Flow, within: set[Op], values: Arrays[Op], moving: set[Op]) -> t
     found = constants | {
         op: value for op, value in values.items() if op in within and op.type == "Placeholder"
     }
-    arrays = {op: found[op] for op in flow.ops if op in found and found[op].ndim}
+    # An array of zeros is what TensorFlow has made of a `zeros_like`.
+    arrays = {op: found[op] for op in flow.ops if op in found and found[op].ndim and found[op].any()}
     return arrays or {op: values[op] for op in flow.ops if op in found}, constants
 
 

@@ -72,8 +72,6 @@ def test_a_quadratic_loss_is_exact_however_it_is_written(watcher):
     assert_allclose(list(run.exact["parameters"].values()), least_squares(design[:, :2], y), rtol=1e-8)
     assert run.lr_limit == pytest.approx(2 / np.linalg.eigvalsh(design.T @ design)[-1], rel=1e-7)
     assert (run.loss_name, list(run.w)) == ("½ SSE", ["x²", "x"])
-    buckets = series(events_of(run.path), "residuals")[0]  # with the script's sign, they start as y
-    assert (buckets[0, 0], buckets[-1, 1]) == pytest.approx((y.min(), y.max()))
 
 
 def test_shuffled_batches_and_test_rows(watcher):
@@ -170,6 +168,9 @@ def test_an_input_that_is_added_to_the_score_is_no_target(watcher, classifies):
         w.assign_sub(0.01 * tape.gradient(loss, w))
     (run,) = runs_of(watcher)
     assert (run.target, run.loss_name) == ("target", "cross-entropy" if classifies else "MSE")
+    if not classifies:  # the residuals have the script's own sign
+        buckets = series(events_of(run.path), "residuals")[0]
+        assert_allclose([buckets[0, 0], buckets[-1, 1]], np.sort(target - offset)[[0, -1]], rtol=1e-5)
 
 
 def test_a_session_with_random_batches_of_rows_that_repeat(watcher):
@@ -218,12 +219,13 @@ def test_what_cannot_be_followed_is_said_and_nothing_is_claimed(logs):
 def test_an_exception_keeps_the_steps_and_the_hooks_come_off(logs):
     hooked = [tf.GradientTape.gradient, keras.Model.fit, v1.Session.run, keras.layers.Layer.__call__]
     w = tf.Variable(0.0)
-    with pytest.raises(ZeroDivisionError), linreg_tb.watch(logdir=logs) as watcher:
+    with pytest.raises(ZeroDivisionError) as raised, linreg_tb.watch(logdir=logs) as watcher:
         for countdown in (3, 2, 1, 0):
             with tf.GradientTape() as tape:
                 loss = (w - 1 / countdown) ** 2
             w.assign_sub(0.1 * tape.gradient(loss, w))
     assert [(run.verdict, run.steps) for run in watcher.runs] == [("interrupted", 3)]
+    assert "1 / countdown" in str(raised.traceback[-1].statement)
     assert hooked == [tf.GradientTape.gradient, keras.Model.fit, v1.Session.run, keras.layers.Layer.__call__]
 
 
