@@ -57,6 +57,12 @@ def test_a_summed_loss_with_a_means_rate(factor, logs):
     assert "summed over the rows" in run.findings[0]
 
 
+def test_the_mean_alone_is_not_advised_where_it_would_diverge_too(logs):
+    remedy = tape_loop(logs, 0.6, tf.reduce_sum, steps=20).diagnosis[0]["remedy"]
+    rate = float(remedy.removeprefix("their mean, with a rate of "))
+    assert tape_loop(logs, rate, tf.reduce_mean).verdict == "converged"
+
+
 @pytest.mark.parametrize(("lr", "steps"), [(0.1, 300), (0.001, 20), (0.9, 50)])
 def test_the_broadcast(lr, steps, logs):
     run = tape_loop(logs, lr, tf.reduce_mean, steps, column=True)

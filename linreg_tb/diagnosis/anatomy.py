@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from linreg_tb.core.finding import Finding
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import RESHAPING, Op, Tensor, ancestors, descendants
 
@@ -23,7 +24,6 @@ ACTIVATIONS = {
     "Selu": ("SELU", -1.758, math.inf),
     "LeakyRelu": ("leaky ReLU", -math.inf, math.inf),
 }
-SQUASHING = ("Sigmoid", "Softmax")
 ADDING = ("Add", "AddV2", "AddN", "BiasAdd")
 _MIXING = ("MatMul", "BatchMatMulV2", "Einsum", "Conv2D", "Conv3D", "DepthwiseConv2dNative")
 _GUARDS = {"ClipByValue", "Maximum", "Minimum", "Add", "AddV2", "Sub", *RESHAPING}
@@ -70,14 +70,14 @@ class Anatomy:
         assert self.roles
         tensor = self.roles.prediction.origin
         if self.takes_log and self.roles.scale == "value":
-            while (further := self._guarded(tensor)) is not None:
-                tensor = further
+            return self._unguarded(tensor)
         return tensor
 
     @cached_property
     def last_activation(self) -> Op | None:
         """One with no variable between it and the prediction."""
-        if not self.roles or not (late := [op for op in self._activations if op not in self._before_a_layer]):
+        late = [op for op in self._activations if op not in self._before_a_layer]
+        if not self.roles or not late:
             return None
         after = descendants(late[-1:], self.model) - {late[-1]}
         others = {source for op in after for source in op.sources} - after - {late[-1]}
@@ -137,9 +137,8 @@ class Anatomy:
         divided = any(
             op.type == "RealDiv" and op.sources[1].type == "Sum" for op in ancestors([self.roles.meeting])
         )
-        return self.roles.scale == "logits" or (
-            self.takes_log and (divided or self.output.op.type == "Softmax")
-        )
+        adds_up_to_1 = divided or self.output.op.type == "Softmax"
+        return self.roles.scale == "logits" or (self.takes_log and adds_up_to_1)
 
     @cached_property
     def penalties(self) -> list[Tensor]:
@@ -173,7 +172,8 @@ class Anatomy:
         for op in (op for op in self.model if op.type in types):
             rows = [each for each in op.inputs if each.op in self.given]
             weights = ancestors(each.op for each in op.inputs if each not in rows)
-            if rows and (variables := [each for each in self.variables if each in weights]):
+            variables = [each for each in self.variables if each in weights]
+            if rows and variables:
                 layers.append(Layer(op, variables[0], rows[0]))
         return layers
 
@@ -187,14 +187,19 @@ class Anatomy:
             [*(layer.input.op for layer in self.layers), *(op for op in self.model if op.inside)]
         )
 
-    def _guarded(self, tensor: Tensor) -> Tensor | None:
+    def _unguarded(self, tensor: Tensor) -> Tensor:
         op = tensor.op
         if op.type == "RealDiv" and op.sources[1].type == "Sum" and op.sources[1].inputs[0] == op.inputs[0]:
-            return op.inputs[0]
+            return self._unguarded(op.inputs[0])
         learned = [each for each in op.inputs if each.op in self.learned]
-        return learned[0] if op.type in _GUARDS and len(learned) == 1 else None
+        return self._unguarded(learned[0]) if op.type in _GUARDS and len(learned) == 1 else tensor
 
 
 def line_of(*ops: Op | None) -> int | None:
     """That of the first of these that has one."""
     return next((op.lines[0] for op in ops if op and op.lines), None)
+
+
+def fault(kind: str, op: Op, cause: str, remedy: str, proof: str = "") -> Finding:
+    """One that points at this op and its line."""
+    return Finding(kind, "fault", cause, remedy, line_of(op), op.name, proof)

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.wording import number, percent
 from linreg_tb.diagnosis import yardstick
-from linreg_tb.diagnosis.anatomy import SQUASHING, Anatomy
+from linreg_tb.diagnosis.anatomy import Anatomy
 from linreg_tb.diagnosis.evidence import Evidence
 from linreg_tb.diagnosis.minimise import minimised
 from linreg_tb.graphs.feeding import Arrays, at_most
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.replay import ReplayError
+from linreg_tb.graphs.roles import SQUASHING
 
 GOOD = 0.04  # a miss this small needs no explanation
 NO_PATTERN = 0.85  # a yardstick that misses this much has found nothing to learn
@@ -58,7 +59,7 @@ class Case:
     def variables_at(self, theta: Array) -> dict[Op, NDArray[Any]]:
         """The parameters, each in its own type."""
         graph = self.graph
-        parts = zip(graph.parameters.values(), graph.layout.split(theta).values(), strict=True)
+        parts = graph.variables_at(theta).items()
         return {op: np.asarray(values, np.asarray(graph.state[op]).dtype) for op, values in parts}
 
     def name_of(self, variable: Op) -> str:
@@ -76,7 +77,7 @@ class Case:
         if self.parts.family in ("binary", "categorical"):
             for source in self.parts.sources_of_the_target:
                 given = self.values(source, self.start)
-                if given.shape == target.shape and _are_shares(given):
+                if given.shape == target.shape and ((given >= 0) & (given <= 1)).all():
                     return given
         return target
 
@@ -185,7 +186,8 @@ class Case:
     @property
     def behind(self) -> bool:
         """Whether anything is known to predict clearly better."""
-        return self.result.miss > GOOD and self.result.miss > self.yardstick.miss + GOOD
+        miss = self.result.miss  # the yardstick is costly, and never misses by much more than 1
+        return miss > 2 or (miss > GOOD and miss > self.yardstick.miss + GOOD)
 
     @cached_property
     def shortfall(self) -> float:
@@ -222,7 +224,3 @@ class Case:
         least = self.evidence.bowl.least_loss if self.evidence.bowl else 0.0
         first = float(self.graph.rough().loss(self.start))
         return 1 + (loss - first) / (abs(first - least) or 1.0)
-
-
-def _are_shares(values: Array) -> bool:
-    return bool(((values >= 0) & (values <= 1)).all())

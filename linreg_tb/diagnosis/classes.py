@@ -49,11 +49,8 @@ def _bent_boundary(problem: ConvexProblem) -> Iterator[Finding]:
     bending = [
         j for j, feature in enumerate(features) if feature.level is None and problem.bound.exact.varies[j]
     ]
-    if (
-        not 0 < len(bending) <= MOST_BENT
-        or any(feature.power > 1 for feature in features)
-        or not sample.y.std()
-    ):
+    has_powers = any(feature.power > 1 for feature in features)
+    if has_powers or not 0 < len(bending) <= MOST_BENT or not sample.y.std():
         return
     Z = (sample.X - problem.train.moments.mean[:-1]) / problem.bound.exact.spread
     products = np.column_stack([Z[:, i] * Z[:, j] for i in bending for j in bending if i < j] or [Z[:, :0]])

@@ -5,16 +5,19 @@ import re
 import traceback
 from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import Any
 
 from linreg_tb.core.finding import Finding
 
 Shape = tuple[int | None, ...]
+Named = tuple[str, Shape, int | None]  # an array's name, its shape, and the line that last set it
 ScriptLine = Callable[[str, int], int | None]
 
 _OF_SHAPES = re.compile(r"shape|dimension|size-incompatible|broadcast|same rank|cardinality", re.IGNORECASE)
 _SIZE = r"(?:\d+|None|\?|-1)"
 _SHAPE = re.compile(rf"(?<![\w\]])[(\[]({_SIZE}(?:, ?{_SIZE})*),?[)\]]")
 _SIZES = re.compile(r"' sizes: (\d+)|axis -?\d+ of input shape to have value (\d+)")
+_AXES = re.compile(r"expected (?:min_)?ndim=(\d+), found ndim")
 _BAD_LABEL = re.compile(r"label value of (-?\d+) which is outside the valid range of \[0, (\d+)\)")
 _NO_GRADIENT = re.compile(
     r"No gradients provided|unsupported operand type\(s\) for \*: .*NoneType|None values not"
@@ -46,14 +49,19 @@ def crash_findings(error: BaseException, script_line: ScriptLine) -> tuple[Findi
     if _NO_GRADIENT.search(message) and ("gradients" in message or "gradient" in frame.f_code.co_names):
         cause = (
             "A gradient is None: no differentiable path leads from its variable to the loss. "
-            "That happens when "
-            "the loss is worked out outside the tape, with numpy, or after rounding or argmax, and when "
-            "w = w - … has replaced a variable by a plain tensor"
+            "That happens when the loss is worked out outside the tape, with numpy, or after rounding or "
+            "argmax, and when w = w - … has replaced a variable by a plain tensor"
         )
         remedy = "TensorFlow's own ops inside the tape, and w.assign_sub(…) for the update"
         return (Finding("not-updated", "fault", cause, remedy, line),)
-    if _OF_SHAPES.search(message) and len(shapes := _shapes_in(message)) >= 2:
-        return (_mismatch(shapes[:2], message, frames, script_line, line),)
+    shapes = _shapes_in(message)
+    axes = _AXES.search(message)
+    if axes and len(shapes) == 1:
+        cause = f"A layer needs an input with {axes[1]} axes, and gets a batch of shape {shapes[0]}"
+        remedy = "x.reshape(-1, 1), which makes a column" if axes[1] == "2" else "reshaping the inputs"
+        return (Finding("shape-mismatch", "fault", cause, remedy, line),)
+    if _OF_SHAPES.search(message) and len(shapes) >= 2:
+        return (_mismatch(shapes[:2], message, list(_arrays(frames, script_line)), line),)
     return ()
 
 
@@ -67,14 +75,8 @@ def _shapes_in(message: str) -> list[Shape]:
     return sizes + shapes
 
 
-def _mismatch(
-    shapes: list[Shape],
-    message: str,
-    frames: list[tuple[FrameType, int]],
-    script_line: ScriptLine,
-    line: int | None,
-) -> Finding:
-    arrays, said = list(_arrays(frames, script_line)), []
+def _mismatch(shapes: list[Shape], message: str, arrays: list[Named], line: int | None) -> Finding:
+    said = []
     rows_only = "cardinality" in message
     for shape in shapes:
         fitting = [each for each in arrays if _fits(each[1][:1] if rows_only else each[1], shape, message)]
@@ -102,33 +104,25 @@ def _fits(own: Shape, shape: Shape, message: str) -> bool:
     return all(size is None or size == other for size, other in zip(shape[first:], own[first:], strict=True))
 
 
-def _arrays(
-    frames: list[tuple[FrameType, int]], script_line: ScriptLine
-) -> Iterator[tuple[str, Shape, int | None]]:
-    """Those that the failing lines name: each one's shape, and the line that last set it."""
+def _arrays(frames: list[tuple[FrameType, int]], script_line: ScriptLine) -> Iterator[Named]:
+    """Those that the failing lines name."""
     for frame, number in reversed(frames):
-        steps = [
-            (step.positions.lineno or 0, step)
-            for step in dis.get_instructions(frame.f_code)
-            if step.positions
-        ]
-        loaded = [
-            step.argval
-            for at, step in steps
-            if at >= number and step.opname.startswith("LOAD") and at <= number + 2
-        ]
-        names = [name for each in loaded for name in (each if isinstance(each, tuple) else [each])]
-        for name in dict.fromkeys(name for name in names if isinstance(name, str)):
-            shape = getattr(frame.f_locals.get(name, frame.f_globals.get(name)), "shape", None)
-            if not (hasattr(shape, "as_list") and shape.rank is not None) and not isinstance(shape, tuple):  # type: ignore[union-attr]
+        loaded = [name for at, name in _names(frame, "LOAD") if number <= at <= number + 2]
+        for name in dict.fromkeys(loaded):
+            shape: Any = getattr(frame.f_locals.get(name, frame.f_globals.get(name)), "shape", None)
+            if not isinstance(shape, tuple) and getattr(shape, "rank", None) is None:
                 continue
             made = None
-            for scope, until in (each for each in frames if each[0] is frame or name not in frame.f_locals):
-                stores = [
-                    step.positions.lineno or 0
-                    for step in dis.get_instructions(scope.f_code)
-                    if step.positions and step.opname.startswith("STORE") and step.argval == name
-                ]
-                if earlier := [at for at in stores if at < until]:
+            for scope, until in frames:
+                earlier = [at for at, stored in _names(scope, "STORE") if stored == name and at < until]
+                if earlier and (scope is frame or name not in frame.f_locals):
                     made = script_line(scope.f_code.co_filename, max(earlier))
-            yield name, tuple(shape), made  # type: ignore[arg-type]
+            yield name, tuple(shape), made
+
+
+def _names(frame: FrameType, action: str) -> Iterator[tuple[int, str]]:
+    """Those that a frame's code loads or stores, each after its line."""
+    for step in dis.get_instructions(frame.f_code):
+        if step.positions and step.opname.startswith(action):
+            names = step.argval if isinstance(step.argval, tuple) else [step.argval]
+            yield from ((step.positions.lineno or 0, name) for name in names if isinstance(name, str))

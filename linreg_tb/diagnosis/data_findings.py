@@ -50,16 +50,11 @@ def _redundancy(problem: Problem) -> Iterator[Finding]:
         others = len(columns) < len(problem.data.encoding.columns)
         return {"drop": list(columns)} if whole and others else ridge
 
-    if constant := [feature for feature, varies in zip(features, exact.varies, strict=True) if not varies]:
-        names = listed([feature.name for feature in constant])
-        if not problem.settings.l2:
-            verb = "changes" if len(constant) == 1 else "change"
-            yield advised(
-                "constant-feature",
-                "remark",
-                f"{names} never {verb}, and can explain nothing",
-                leave_out(constant),
-            )
+    constant = [feature for feature, varies in zip(features, exact.varies, strict=True) if not varies]
+    if constant and not problem.settings.l2:
+        verb = "changes" if len(constant) == 1 else "change"
+        cause = f"{listed([feature.name for feature in constant])} never {verb}, and can explain nothing"
+        yield advised("constant-feature", "remark", cause, leave_out(constant))
     if exact.rank == exact.varies.sum():
         return
     if len(features) + exact.intercept > problem.rows:
@@ -95,12 +90,8 @@ def _missing_marks(problem: Problem) -> Iterator[Finding]:
             if apart and len(column) - len(rest) > 1 and feature.name == feature.column:
                 share = percent(1 - len(rest) / len(column))
                 cause = f"{feature.name} is {mark:g} in {share} of the rows, far from all its other values"
-                yield advised(
-                    "bad-data",
-                    "remark",
-                    f"{cause}, which looks like a mark for a missing one",
-                    {"na": f"{mark:g}"},
-                )
+                cause += ", which looks like a mark for a missing one"
+                yield advised("bad-data", "remark", cause, {"na": f"{mark:g}"})
                 return
 
 

@@ -10,7 +10,7 @@ from linreg_tb.core.dataset import Array
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows
-from linreg_tb.diagnosis.rules import EXACT, ROUGH, Gradient, Moves, first_steps
+from linreg_tb.diagnosis.loop_rules import EXACT, ROUGH, Gradient, Moves, first_steps
 from linreg_tb.models.row_losses import Absolute, Huber, Logistic, RowLoss
 from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.quadratic.table_training import Part

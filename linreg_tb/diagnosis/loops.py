@@ -5,23 +5,24 @@ Theory speaks only where the path bears it out. Of any other loop, the findings 
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from linreg_tb.core.finding import Diagnosis, Finding
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
-from linreg_tb.core.wording import number
-from linreg_tb.diagnosis.descent import diagnose
+from linreg_tb.core.wording import listed, number
+from linreg_tb.diagnosis.by_formula import diagnose_by_formula
 from linreg_tb.diagnosis.loop_losses import flattens
+from linreg_tb.diagnosis.loop_rules import EXACT, ROUGH, Moves, Rule, first_steps
 from linreg_tb.diagnosis.progress import least_loss, progress
-from linreg_tb.diagnosis.rules import EXACT, ROUGH, Moves, Rule, first_steps
-from linreg_tb.diagnosis.symptoms import verdict_by_loss
+from linreg_tb.diagnosis.symptoms import UNSTABLE, verdict_by_loss
 from linreg_tb.models.convex import Optimum
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.quadratic.table_training import TableTraining
-from linreg_tb.quadratic.tuning import batch_share
+from linreg_tb.quadratic.tuning import batch_share, rounded
 
 BROADCAST = Finding(
     "broadcast",
@@ -53,23 +54,22 @@ def diagnose_loop(
     if diagnosis.verdict in ("interrupted", "running"):
         return problem, diagnosis
 
-    mistake = UPHILL if uphill else None
-    if isinstance(problem, Problem) and diagnosis.verdict != "converged" and rule.misfit >= EXACT:
-        mistake = mistake or (BROADCAST if flattens(problem.bowl, problem.settings, trace) else None)
-    if diagnosis.verdict != "diverged":
-        mistake = mistake or _forgotten_bias(problem, trace)
-        if (
-            not mistake
-            and diagnosis.verdict != "converged"
-            and problem.settings.intercept
-            and not np.ptp(trace.parameters[:, -1])
-            and len(trace) > 2
-        ):
-            return problem, Diagnosis("ended")  # b is held, which does no harm, but no forecast holds
-    if not mistake:
-        return problem, diagnosis
-    verdict = diagnosis.verdict if diagnosis.verdict in ("converged", "diverged") else "ended"
-    return problem, replace(diagnosis, verdict=verdict, steps_left=None, findings=(mistake,))
+    verdict = diagnosis.verdict
+    mistake = UPHILL if uphill else _mistake(problem, trace, verdict, rule)
+    if mistake:
+        verdict = verdict if verdict in ("converged", "diverged") else "ended"
+        return problem, replace(diagnosis, verdict=verdict, steps_left=None, findings=(mistake,))
+    bias_is_held = problem.settings.intercept and len(trace) > 2 and not np.ptp(trace.parameters[:, -1])
+    if bias_is_held and verdict not in ("converged", "diverged"):
+        return problem, Diagnosis("ended")  # it does no harm, but no forecast holds
+    return problem, diagnosis
+
+
+def _mistake(problem: TableTraining, trace: Trace, verdict: str, rule: Rule) -> Finding | None:
+    astray = verdict != "converged" and rule.misfit >= EXACT
+    if astray and isinstance(problem, Problem) and flattens(problem.bowl, problem.settings, trace):
+        return BROADCAST
+    return None if verdict == "diverged" else _forgotten_bias(problem, trace)
 
 
 def _squared(
@@ -84,21 +84,47 @@ def _squared(
     # Whatever it was told, theory gets only what the path bears out.
     trusted = settings if borne_out else replace(settings, optimizer="unknown")
     problem = replace(problem, settings=settings, bowl=TableBowl(problem.bowl.moments, settings))
-    diagnosis = diagnose(replace(problem, settings=trusted), trace, known)
+    diagnosis = diagnose_by_formula(replace(problem, settings=trusted), trace, known)
     if not sure and diagnosis.verdict == "stopped_early":  # its own loss may well be at its least
         if not _still_falling(problem, trace):
             return problem, Diagnosis("ended")
         if not borne_out:
             return problem, Diagnosis("stopped_early")
-    if not borne_out:
-        diagnosis = replace(diagnosis, findings=_as_seen(problem, trace, diagnosis.verdict))
     if diagnosis.verdict == "diverged" and gain > (1.5 if borne_out else 3):
-        cause = (
-            f"The steps are {number(gain)} times as long as the rate would make them for a mean, "
-            "as when the loss is summed over the rows"
+        findings: tuple[Finding, ...] = (_summed(problem, gain),)
+    elif borne_out:
+        findings = tuple(
+            replace(each, remedy=_in_words(each.options), options={}) for each in diagnosis.findings
         )
-        diagnosis = replace(diagnosis, findings=(Finding("rate-too-high", "fault", cause, "their mean"),))
-    return problem, diagnosis
+    else:
+        findings = _as_seen(problem, trace, diagnosis.verdict)
+    return problem, replace(diagnosis, findings=findings)
+
+
+def _summed(problem: Problem, gain: float) -> Finding:
+    cause = (
+        f"The steps are {number(gain)} times as long as the rate would make them for a mean, "
+        "as when the loss is summed over the rows"
+    )
+    settings = replace(problem.settings, gain=1.0, loss="mse")
+    limit = TableBowl(problem.bowl.moments, settings).lr_limit(settings.momentum)
+    remedy = "their mean"
+    if settings.lr >= limit:
+        remedy += f", with a rate of {number(rounded(limit / 2))}"
+    return Finding("rate-too-high", "fault", cause, remedy)
+
+
+def _in_words(options: dict[str, Any]) -> str:
+    """A student's own loop takes no options."""
+    words = {
+        "lr": "a rate of {}",
+        "epochs": "{:,} epochs",
+        "batch_size": "batches of all {:,} rows",
+        "momentum": "a momentum of {:g}",
+        "optimizer": "plain descent",
+        "scale": "whitened features" if options.get("scale") == "whiten" else "standardised features",
+    }
+    return listed([words[key].format(value) for key, value in options.items()], most=6) if options else ""
 
 
 def _of_another_loss(problem: TableTraining, trace: Trace, known: str | None) -> Diagnosis:
@@ -163,7 +189,7 @@ def _as_seen(problem: TableTraining, trace: Trace, verdict: str) -> tuple[Findin
     least = least_loss(problem)
     ends = f"The loss ends at {number(trace.loss[-1], 4)}"
     ends += "" if least is None else f", where the least is {number(least, 4)}"
-    if verdict in ("diverged", "erratic"):
+    if verdict in UNSTABLE:
         seen = "grows without bound" if verdict == "diverged" else "leaps up and down to the end"
         return (Finding("rate-too-high", "fault", f"The loss {seen}, as it does when steps are too long"),)
     if least is None or trace.loss[-1] < 1.001 * least:

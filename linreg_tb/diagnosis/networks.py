@@ -34,7 +34,8 @@ def _dead_units(problem: NetworkProblem, trace: Trace) -> Iterator[Finding]:
         return
     _, *layers = problem.model(trace.parameters[-1]).layers(problem.train.sample.X)
     for place, values in enumerate(layers, 1):
-        if (dead := int(np.sum(~values.any(axis=0)))) > 0.75 * values.shape[1]:
+        dead = int(np.sum(~values.any(axis=0)))
+        if dead > 0.75 * values.shape[1]:
             cause = f"{dead} of the {values.shape[1]} units of layer {place} are dead: 0 for every row"
             yield advised("dead-units", "remark", cause, {"activation": "tanh"})
             return

@@ -8,6 +8,7 @@ from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Diagnosis
 from linreg_tb.core.settings import RESCALES_GRADIENT, SQUARED
 from linreg_tb.core.trace import Trace
+from linreg_tb.diagnosis.symptoms import BLOWN_UP
 from linreg_tb.models.convex import ConvexProblem
 from linreg_tb.quadratic import outlook
 from linreg_tb.quadratic.problem import Problem
@@ -20,8 +21,10 @@ SWINGING = 100  # steps: for so long, momentum may still swing from its first ov
 def progress(problem: TableTraining, trace: Trace, known: str | None) -> Diagnosis:
     """A diagnosis with no findings yet."""
     gap, limit = math.nan, rate_limit(problem)
-    if np.isfinite(trace.loss[-1]) and (compared := coefficients(problem, trace.parameters[-1])):
-        gap = float(compared[2].max())
+    compared = coefficients(problem, trace.parameters[-1]) if np.isfinite(trace.loss[-1]) else None
+    if compared:
+        _, _, errors = compared
+        gap = float(errors.max())
     verdict = known or _verdict(problem, trace, gap, limit)
     return Diagnosis(verdict, limit, gap, 0 if verdict == "converged" else None)
 
@@ -66,10 +69,8 @@ def _verdict(problem: TableTraining, trace: Trace, gap: float, limit: float | No
 
     too_fast = limit is not None and settings.lr > limit
     # Only a squared error pulls ever harder. Under the other losses, too long a step just bounces.
-    if (
-        loss[-1] > (1 if too_fast and settings.loss in SQUARED else 100) * loss[0]
-        and loss[-1] > 2 * loss.min()
-    ):
+    times = 1 if too_fast and settings.loss in SQUARED else BLOWN_UP
+    if loss[-1] > times * loss[0] and loss[-1] > 2 * loss.min():
         return "diverged"
     floor = loss.min() if least is None else least
     late = trace.steps >= trace.steps[-1] * 0.75

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from linreg_tb.core.wording import number
+from linreg_tb.core.dataset import Array
 from linreg_tb.diagnosis.own_batches import outlook_of
+from linreg_tb.diagnosis.symptoms import WORTH_WAITING, roughly
 from linreg_tb.quadratic.outlook import SWINGING
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.tuning import rounded, tune
 
 PATIENCE = 5_000  # steps: a remedy that needs more gives way to a stronger one
-WORTH_WAITING = 200_000  # steps
 _STRONGER = {"none": ["standard", "whiten"], "standard": ["whiten"], "whiten": []}
 
 
@@ -30,12 +30,13 @@ class Remedy:
         return f"With the cure, it {reaches} in about {roughly(self.steps)} steps"
 
 
-def remedy(problem: Problem, start: Any, rescale: bool = False, **changes: Any) -> Remedy:
+def remedy(problem: Problem, start: Array, rescale: bool = False, **changes: Any) -> Remedy:
     """`changes`, with a good rate for them, and with scaling and more epochs if those are needed too."""
     now, tried = problem.settings, []
     patience = min(max(PATIENCE, max(now.epochs, 30) * problem.batches_per_epoch), WORTH_WAITING)
     for other in _candidates(problem, rescale, changes):
-        if (needed := outlook_of(other).steps_from(start)) is not None and needed <= WORTH_WAITING:
+        needed = outlook_of(other).steps_from(start)
+        if needed is not None and needed <= WORTH_WAITING:
             tried.append((needed, other))
             if needed <= patience:
                 break
@@ -51,25 +52,21 @@ def remedy(problem: Problem, start: Any, rescale: bool = False, **changes: Any) 
     options["lr"] = new.lr
     if now.momentum or new.momentum:  # even if it stays: a given rate turns a chosen momentum off
         options["momentum"] = new.momentum
-    epochs = enough_epochs(other, needed)
+    epochs = _enough_epochs(other, needed)
     if epochs > (new.epochs if now.stop_at_optimum else now.epochs):
         options["epochs"] = epochs
     return Remedy(options, needed, bool(new.batch_size))
 
 
 def more_epochs(problem: Problem, steps: int) -> Remedy:
-    epochs = enough_epochs(problem, steps)
+    epochs = _enough_epochs(problem, steps)
     return Remedy({"epochs": epochs}, steps, bool(problem.settings.batch_size))
 
 
-def enough_epochs(problem: Problem, steps: int) -> int:
+def _enough_epochs(problem: Problem, steps: int) -> int:
     """With a margin, since a count of steps is an estimate."""
     enough = max(2 * steps, SWINGING) if problem.settings.batch_size else 1.2 * max(steps, 1)
     return math.ceil(rounded(enough / problem.batches_per_epoch, up=True))
-
-
-def roughly(count: float) -> str:
-    return number(float(f"{count:.2g}"))
 
 
 def _candidates(problem: Problem, rescale: bool, changes: dict[str, Any]) -> Iterator[Problem]:

@@ -30,7 +30,8 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
     of_columns, squared = findings_of_columns(problem, problem.train), problem.settings.loss in SQUARED
     if binary := list(binary_target(problem)):
         return [*binary, *(each for each in of_columns if each.kind != "no-nonlinearity")]
-    if "bad-data" in _kinds(of_columns) or (line := _robust_line(problem)) is None:
+    line = None if "bad-data" in _kinds(of_columns) else _robust_line(problem)
+    if line is None:
         return of_columns or uncertain_weights(problem)
 
     sample, outliers = problem.train.sample, list[Finding]()
@@ -68,12 +69,7 @@ def findings_of_columns(problem: TableTraining, rows: Part) -> list[Finding]:
 
 def binary_target(problem: TableTraining) -> Iterator[Finding]:
     y, name = problem.train.y, problem.data.encoding.target.name
-    if (
-        problem.settings.loss != "logistic"
-        and len(y) > 4
-        and ((y == 0) | (y == 1)).all()
-        and 0 < y.mean() < 1
-    ):
+    if problem.settings.loss != "logistic" and len(y) > 4 and ((y == 0) | (y == 1)).all() and np.ptp(y):
         cause = f"{name} is always 0 or 1, and this model can predict any number"
         yield advised("binary-target", "remark", cause, {"loss": "logistic"})
 

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.finding import Diagnosis, Finding
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import number
-from linreg_tb.diagnosis.remedies import roughly
 from linreg_tb.quadratic.outlook import Outlook, coefficients, gap
 
 BLOWN_UP = 100  # times the first loss
+WORTH_WAITING = 200_000  # steps: no more are ever advised
+UNSTABLE = ("diverged", "erratic")
 
 
 @np.errstate(all="ignore")
@@ -44,9 +46,8 @@ def verdict_by_loss(trace: Trace) -> str:
     if late.max() - loss.min() > max(0.5 * fallen, 0.5 * abs(loss.min())):
         return "erratic"
     gain = np.median(earlier) - np.median(late)
-    return (
-        "stopped_early" if gain > min(0.02 * fallen, max(0.03 * abs(loss[-1]), 1e-4 * fallen)) else "settled"
-    )
+    still_falling = gain > min(0.02 * fallen, max(0.03 * abs(loss[-1]), 1e-4 * fallen))
+    return "stopped_early" if still_falling else "settled"
 
 
 def symptom_of(
@@ -54,55 +55,71 @@ def symptom_of(
 ) -> Finding | None:
     """What is amiss, with no remedy yet. `names` are the coefficients' own."""
     bowl, verdict, limit = outlook.bowl, diagnosis.verdict, diagnosis.lr_limit
-    rate = f"The rate {number(outlook.rate)}"
-    late = trace[trace.steps >= trace.steps[-1] / 2]
     if verdict == "converged":
         return None
     if limit and outlook.rate >= limit and (verdict == "diverged" or not outlook.batches):
-        return Finding("rate-too-high", "fault", _over_the_limit(outlook, limit, summed_rows))
-    if verdict == "diverged":
-        return Finding("rate-too-high", "fault", f"{rate} is too large: the loss grows without bound")
-    if verdict == "erratic":
-        leap = f"late in the run the loss still leaps to {number(late.loss.max())}"
-        steps = "some of the batches" if outlook.stepping == "plain" else "this optimiser"
-        cause = f"{rate} is too large for {steps}: {leap}, where the least is {number(bowl.least_loss)}"
-        return Finding("rate-too-high", "fault", cause)
+        return Finding("rate-too-high", "fault", _overshooting(outlook, limit, summed_rows))
+    if verdict in UNSTABLE:
+        return Finding("rate-too-high", "fault", unstable(outlook.rate, trace, verdict, bowl.least_loss))
     if verdict == "noise_floor":
         excess = bowl.excess(trace.parameters[trace.steps >= trace.steps[-1] * 0.75]).mean()
-        above = f"the loss about {number(excess, 2)} above the least possible"
-        if outlook.batches:
-            cause = f"Each batch pulls its own way, which keeps {above} however long it runs"
-        else:
-            cause = f"This optimiser does not shorten its steps near the optimum, which keeps {above}"
-        return Finding("jitter", "remark", cause)
-    return _unfinished(outlook, trace, diagnosis, names)
+        return Finding("jitter", "remark", jittering(excess, batched=bool(outlook.batches)))
 
-
-def _over_the_limit(outlook: Outlook, limit: float, summed_rows: int) -> str:
-    own = " for these batches" if outlook.batches else ""
-    times = f"{number(outlook.rate / limit)} times" if outlook.rate > 1.005 * limit else "not below"
-    cause = f"The rate {number(outlook.rate)} is {times} the largest stable rate{own}, {number(limit)}"
-    if summed_rows > 1:
-        cause += f" (a loss summed over {summed_rows:,} rows is that many times steeper than their mean)"
-    if outlook.batches:
-        return f"{cause}, so the steps overshoot by more and more"
-    how_far = "more than" if outlook.rate > limit else "as much as"
-    return f"{cause}, so each step overshoots by {how_far} the last"
-
-
-def _unfinished(outlook: Outlook, trace: Trace, diagnosis: Diagnosis, names: Sequence[str]) -> Finding:
-    bowl, left = outlook.bowl, diagnosis.steps_left
-    reached, exact, errors = coefficients(bowl, trace.parameters[-1])
-    worst = int(errors.argmax())
-    digits = 3 if errors[worst] > 0.02 else 6
-    best = 0 if abs(exact[worst]) < 1e-9 * abs(reached[worst]) else exact[worst]
-    cause = (
-        f"Descent stopped with {names[worst]} at {number(reached[worst], digits)}, "
-        f"where its optimum is {number(best, digits)}"
-    )
+    cause, left = stopped_short(names, *coefficients(bowl, trace.parameters[-1])), diagnosis.steps_left
     if left and outlook.stepping == "plain":
         aim = "come as close as its batches allow" if outlook.batches else "close the gap"
         cause += f", and about {roughly(left)} more steps would {aim}"
     far = trace.loss[-1] > 2 * bowl.least_loss and (left is None or left > 100 * trace.steps[-1])
     unlearned = bowl.excess(trace.parameters[-1]) > 0.01 * bowl.excess(trace.parameters[0])
     return Finding("too-few-steps", "fault" if far and unlearned else "remark", cause)
+
+
+def over_the_limit(rate: float, limit: float, batched: bool = False) -> str:
+    times = f"{number(rate / limit)} times" if rate > 1.005 * limit else "not below"
+    own = " for these batches" if batched else ""
+    return f"The rate {number(rate)} is {times} the largest stable rate{own}, {number(limit)}"
+
+
+def unstable(rate: float, trace: Trace, verdict: str, least: float | None) -> str:
+    too_large = f"The rate {number(rate)} is too large"
+    if verdict == "diverged":
+        return f"{too_large}: the loss ends far above where it began"
+    leap = trace.loss[trace.steps >= trace.steps[-1] / 2].max()
+    floor = "" if least is None else f", where the least is {number(least)}"
+    return f"{too_large}: in the second half of the run the loss still leaps to {number(leap)}{floor}"
+
+
+def jittering(excess: float, batched: bool) -> str:
+    above = f"the loss about {number(excess, 2)} above the least possible"
+    if batched:
+        return f"Each batch pulls its own way, which keeps {above} however long it runs"
+    return f"This optimiser does not shorten its steps near the optimum, which keeps {above}"
+
+
+def stopped_short(names: Sequence[str], reached: Array, exact: Array, errors: Array) -> str:
+    """Of the coefficient with the largest relative error."""
+    worst = int(errors.argmax())
+    digits = 3 if errors[worst] > 0.02 else 6
+    best = 0 if abs(exact[worst]) < 1e-9 * abs(reached[worst]) else exact[worst]
+    return (
+        f"Descent stopped with {names[worst]} at {number(reached[worst], digits)}, "
+        f"where its optimum is {number(best, digits)}"
+    )
+
+
+def coefficient_names(data: Dataset) -> list[str]:
+    return [*(f"the weight of {name}" for name in data.encoding.names), "b"]
+
+
+def roughly(count: float) -> str:
+    return number(float(f"{count:.2g}"))
+
+
+def _overshooting(outlook: Outlook, limit: float, summed_rows: int) -> str:
+    cause = over_the_limit(outlook.rate, limit, batched=bool(outlook.batches))
+    if summed_rows > 1:
+        cause += f" (a loss summed over {summed_rows:,} rows is that many times steeper than their mean)"
+    if outlook.batches:
+        return f"{cause}, so the steps overshoot by more and more"
+    how_far = "more than" if outlook.rate > limit else "as much as"
+    return f"{cause}, so each step overshoots by {how_far} the last"

@@ -6,18 +6,17 @@ import numpy as np
 
 from linreg_tb.core.finding import Diagnosis, Finding
 from linreg_tb.core.trace import Trace
+from linreg_tb.diagnosis.by_formula import diagnose_by_formula
+from linreg_tb.diagnosis.by_retraining import Retrain, root_cause
 from linreg_tb.diagnosis.classes import class_findings
-from linreg_tb.diagnosis.descent import diagnose
 from linreg_tb.diagnosis.networks import network_findings
 from linreg_tb.diagnosis.progress import progress
 from linreg_tb.diagnosis.residuals import line_findings
-from linreg_tb.diagnosis.retraining import Retrain, root_cause
+from linreg_tb.diagnosis.symptoms import UNSTABLE
 from linreg_tb.models.convex import ConvexProblem
 from linreg_tb.models.network import NetworkProblem
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.table_training import TableTraining
-
-FAILED = ("diverged", "erratic")
 
 
 @np.errstate(all="ignore")
@@ -27,13 +26,13 @@ def diagnose_fit(
     """`best_step` is the one that early stopping keeps."""
     settings = problem.settings
     if isinstance(problem, Problem) and settings.schedule == "constant" and settings.optimizer != "nesterov":
-        diagnosis, by_formula = diagnose(problem, trace, known), True
+        diagnosis, by_formula = diagnose_by_formula(problem, trace, known), True
     else:
         diagnosis, by_formula = progress(problem, trace, known), False
     if diagnosis.verdict in ("running", "interrupted"):
         return diagnosis
 
-    if best_step is not None and best_step < trace.steps[-1] and diagnosis.verdict not in FAILED:
+    if best_step is not None and best_step < trace.steps[-1] and diagnosis.verdict not in UNSTABLE:
         kept = progress(problem, trace[trace.steps <= best_step], None)
         verdict = "converged" if kept.verdict == "converged" else "settled"
         diagnosis = Diagnosis(verdict, diagnosis.lr_limit, kept.gap)  # it was meant to stop short
@@ -44,7 +43,7 @@ def diagnose_fit(
 
 def _of_the_model(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> list[Finding]:
     if isinstance(problem, NetworkProblem):
-        return network_findings(problem, trace, failed=diagnosis.verdict in FAILED)
+        return network_findings(problem, trace, failed=diagnosis.verdict in UNSTABLE)
     if isinstance(problem, ConvexProblem) and problem.settings.loss == "logistic":
         return class_findings(problem)
     return line_findings(problem)

@@ -13,8 +13,7 @@ from linreg_tb.diagnosis.case import NO_PATTERN, Case
 from linreg_tb.diagnosis.checks import model, numbers, outputs, tuning, units, updates
 from linreg_tb.diagnosis.crashes import crash_findings
 from linreg_tb.diagnosis.evidence import Evidence
-from linreg_tb.diagnosis.remedies import WORTH_WAITING, roughly
-from linreg_tb.diagnosis.symptoms import standing, symptom_of, verdict_by_loss
+from linreg_tb.diagnosis.symptoms import WORTH_WAITING, roughly, standing, symptom_of, verdict_by_loss
 from linreg_tb.diagnosis.trials import Trials
 from linreg_tb.diagnosis.watched_bowl import watched_outlook
 from linreg_tb.graphs.replay import ReplayError
@@ -38,9 +37,9 @@ def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
     trace, bowl = evidence.trace, evidence.bowl
     lost = known == "diverged" or not np.isfinite(trace.loss[-1])
     known = "diverged" if lost else known
-    exact = (
-        _safely(partial(_exactly, evidence, bowl, known)) if bowl and not evidence.loss_is_assumed else None
-    )
+    exact = None
+    if bowl and not evidence.loss_is_assumed:
+        exact = _safely(partial(_exactly, evidence, bowl, known))
     outlook, diagnosis = exact or (None, Diagnosis(known or verdict_by_loss(trace)))
     if isinstance(evidence.error, KeyboardInterrupt) and not lost:
         return diagnosis
@@ -53,6 +52,8 @@ def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
                 findings.append(finding)
                 if finding.level == "fault" or finding.kind not in _ASIDES:
                     break
+    if len(findings) > 1 and findings[-1].kind == "poor-fit":
+        findings.pop()  # it only says that no cause was found
     if faults := [each for each in findings if each.level == "fault"]:
         findings = faults
         if faults[0].kind not in ("rate-too-low", "unscaled-features"):  # more steps would not mend it
@@ -83,8 +84,7 @@ def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diag
             yield partial(model.no_intercept, case)
     if case.behind and not case.diverged:
         yield partial(model.no_nonlinearity, case)
-        if case.result.miss > 0.5:
-            yield partial(model.strong_penalty, case, trials)
+        yield partial(model.strong_penalty, case, trials)
     if case.poor:
         yield partial(units.symmetric_start, case, trials)
         yield partial(units.dead_from_the_start, case, trials)
@@ -95,9 +95,9 @@ def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diag
         yield partial(units.vanishing_gradient, case, trials)
     if case.failed or (case.poor and not outlook):
         yield partial(tuning.too_few_steps, case, trials)
-    over_the_limit = symptom and diagnosis.lr_limit and outlook and outlook.rate >= diagnosis.lr_limit
-    exact = symptom.cause if symptom and over_the_limit and symptom.kind == "rate-too-high" else ""
-    if case.failed or exact:
+    over_the_limit = outlook and outlook.rate >= (diagnosis.lr_limit or np.inf)
+    exact = symptom.cause if over_the_limit and symptom and symptom.kind == "rate-too-high" else ""
+    if case.failed or exact or (case.poor and diagnosis.verdict == "erratic"):
         yield lambda: _with(broke, tuning.wrong_rate(case, trials, exact))
         yield partial(units.dead_units, case, trials)
     yield lambda: symptom if symptom and not case.diverged else _with(broke, _unexplained(case))
@@ -121,10 +121,12 @@ def _symptom(case: Case, outlook: Outlook, diagnosis: Diagnosis) -> Finding | No
         return None
     layout, left = case.graph.layout, diagnosis.steps_left
     names = [tag for name in layout.shapes for tag in layout.tags(name)]
-    if not (symptom := symptom_of(outlook, case.trace, diagnosis, names)):
+    symptom = symptom_of(outlook, case.trace, diagnosis, names)
+    if not symptom:
         return None
-    worth_it = left and outlook.stepping == "plain" and left < WORTH_WAITING
-    remedy = f"{roughly(1.2 * (case.steps + left))} steps in all" if left and worth_it else ""
+    remedy = ""
+    if left and left < WORTH_WAITING and outlook.stepping == "plain":
+        remedy = f"{roughly(1.2 * (case.steps + left))} steps in all"
     return replace(symptom, level="remark", remedy=remedy)
 
 
@@ -134,7 +136,7 @@ def _unexplained(case: Case) -> Finding | None:
     if case.failed and case.comparable and case.aim < NO_PATTERN:
         cause = (
             f"The run ends with {case.result.words}, where a simple curve gets {case.yardstick.words}. "
-            "No change that was tried cured that: the model may be too small for these data"
+            "No change that was tried cured that"
         )
         return Finding("poor-fit", "remark", cause)
     if case.comparable and case.result.miss > 0.95 and case.yardstick.miss > 0.95 and len(case.features) > 30:

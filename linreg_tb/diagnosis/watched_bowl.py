@@ -29,11 +29,9 @@ def watched_outlook(evidence: Evidence, bowl: Bowl) -> Outlook:
     if outlook.stepping != "plain":
         return outlook
     borne_out = graph.roles is not None if batches else _follows_the_forecast(evidence.trace, outlook)
-    return (
-        outlook
-        if borne_out and np.allclose(rates, settings.lr, atol=0)
-        else replace(outlook, stepping="unknown")
-    )
+    if borne_out and np.allclose(rates, settings.lr, atol=0):
+        return outlook
+    return replace(outlook, stepping="unknown")
 
 
 def _follows_the_forecast(trace: Trace, outlook: Outlook) -> bool:

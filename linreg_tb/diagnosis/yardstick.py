@@ -32,7 +32,10 @@ def miss(predicted: Array, y: Array, classes: bool) -> float:
         return unexplained(predicted, y)
     wrong_by_guessing = 1 - right_share(np.broadcast_to(y.mean(axis=0), y.shape), y)
     wrong = (1 - right_share(predicted, y)) / max(wrong_by_guessing, 0.2)
-    return (unexplained(predicted, y) + wrong) / 2
+    unsure = unexplained(predicted, y)
+    if unsure > 0.99:  # at 0.5 all over, which side a row falls on is chance
+        wrong = max(wrong, 1.0)
+    return (unsure + wrong) / 2
 
 
 def attainable(X: Array, y: Array, classes: bool, curved: bool = True) -> Array:

@@ -47,26 +47,28 @@ def training_of(
     settings = Settings(**unknown | told, variant="own-loop", epochs=1)
     if (settings.batch_size or 0) >= len(train.y):
         settings = replace(settings, batch_size=None)
-    sure, notes = True, []
+    sure, note = True, ""
     if "loss" not in told and not function:
         guess = recognised(path, train, settings)
-        settings, sure = (
-            replace(settings, **guess.options if guess else {"loss": "unknown"}),
-            bool(guess and guess.sure),
-        )
-        notes = [] if sure else [ASSUMED if guess else UNKNOWN]
+        if guess:
+            settings, sure = replace(settings, **guess.options), guess.sure
+            note = "" if sure else ASSUMED
+        else:
+            settings, sure, note = replace(settings, loss="unknown"), False, UNKNOWN
     elif settings.loss == "huber" and not settings.delta:
         delta = huber_delta(path, train)
-        settings, notes = (
-            (replace(settings, delta=delta), []) if delta else (replace(settings, loss="unknown"), [NO_DELTA])
-        )
-    data = replace(data, notes=(*data.notes, *notes))
+        if delta:
+            settings = replace(settings, delta=delta)
+        else:
+            settings, note = replace(settings, loss="unknown"), NO_DELTA
+    if note:
+        data = replace(data, notes=(*data.notes, note))
     if function or settings.loss == "unknown":
         return OwnLoss(data, train, test, replace(settings, loss="unknown"), function, given=told), sure
     known = {name: getattr(settings, name) for name in ("loss", "l2", "intercept", "scale", "epochs")}
-    problem = problem_of(
-        data, known | {"lr": 1.0} | ({"delta": settings.delta} if settings.delta else {}), parts
-    )
+    if settings.delta:
+        known["delta"] = settings.delta
+    problem = problem_of(data, known | {"lr": 1.0}, parts)  # with a rate given, none is searched for
     return replace(problem, settings=settings, given=told), sure
 
 

@@ -11,11 +11,11 @@ import linreg_tb
 
 
 def follow(finding, options):
-    return options | eval(f"dict({finding.rpartition('; try ')[2]})")
+    return options | eval(f"dict({finding['remedy']})")
 
 
 def the_finding(run, words):
-    (finding,) = [finding for finding in run.findings if words in finding]
+    (finding,) = [each for each in run.diagnosis if words in each["text"]]
     return finding
 
 
@@ -71,6 +71,15 @@ def test_slow_mini_batches_are_not_noise(houses, logs):
     assert linreg_tb.fit(houses, lr=1e-4, batch_size=4, epochs=20, logdir=logs).verdict == "stopped_early"
 
 
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_years_in_small_batches_are_still_falling(scale, logs):
+    years = np.arange(1960.0, 2020)
+    run = linreg_tb.fit(
+        years, 2 * (years - 1960) + noise[:, 0], batch_size=4, epochs=10, scale=scale, logdir=logs
+    )
+    assert (run.verdict, run.diagnosis[0]["options"]["epochs"] < 100) == ("stopped_early", True)
+
+
 def test_overshoot_is_not_divergence(logs):
     run = linreg_tb.fit("line", scale="none", lr=0.34, momentum=0.95, epochs=4, logdir=logs)
     assert run.history["loss"][-1] > 10 * run.history["loss"][0]
@@ -97,7 +106,7 @@ def test_correlated_features_are_named_and_whitened(logs):
     assert linreg_tb.fit(X, y, logdir=logs).settings["scale"] == "whiten"
     options = {"scale": "standard", "epochs": 300}
     finding = the_finding(linreg_tb.fit(X, y, logdir=logs, **options), "move almost together")
-    assert ("x1" in finding, "x2" in finding, "x3" in finding) == (True, False, True)
+    assert [name in finding["cause"] for name in ("x1", "x2", "x3")] == [True, False, True]
     assert linreg_tb.fit(X, y, logdir=logs, **follow(finding, options)).verdict == "converged"
 
 
@@ -128,9 +137,10 @@ noise = np.random.default_rng(0).normal(size=(60, 70))
 def test_faults_of_the_data(columns, words, cure, logs):
     run = linreg_tb.fit(columns, logdir=logs)
     assert run.verdict == "converged"
-    assert f"; try {cure}" in the_finding(run, words)
+    assert the_finding(run, words)["remedy"].startswith(cure)
     mended = linreg_tb.fit(columns, logdir=logs, **follow(the_finding(run, words), {}))
-    assert (mended.verdict, mended.findings) == ("converged", [])
+    assert mended.verdict == "converged"
+    assert {each["kind"] for each in mended.diagnosis} <= {"uncertain-weight"}  # z is noise
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -200,8 +210,8 @@ def test_advice_on_the_command_line_is_options_that_work(cli):
     X[:, 2] = X[:, 0] + 1e-3 * X[:, 2]
     np.savetxt("near.csv", np.column_stack([X, y]), delimiter=",", header="a,b,c,y", comments="")
     command = ["fit", "near.csv", "--scale", "none", "--no-intercept", "--epochs", 50, "--json"]
-    finding = json.loads(cli(*command).out)["findings"][0]
-    mended = json.loads(cli(*command, *shlex.split(finding.rpartition("; try ")[2])).out)
+    finding = json.loads(cli(*command).out)["diagnosis"][0]
+    mended = json.loads(cli(*command, *shlex.split(finding["remedy"])).out)
     assert mended["verdict"] == "converged"
 
 

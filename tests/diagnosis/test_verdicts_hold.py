@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from oracles import descend
+from oracles import descend, learned
 
+import linreg_tb
 from linreg_tb.core.batches import Batches
 from linreg_tb.core.settings import checked
 from linreg_tb.core.trace import Trace, kept_steps
-from linreg_tb.diagnosis.descent import diagnose
+from linreg_tb.diagnosis.by_formula import diagnose_by_formula
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.tables.loading import load_dataset
 
@@ -49,8 +50,8 @@ def trained(data, options, times=1):
 def judged(problem, trace):
     blown = ~(trace.loss < 1e12 * trace.loss[0])
     if blown.any():
-        return diagnose(problem, trace[: blown.argmax() + 1], "diverged")
-    return diagnose(problem, trace[kept_steps(len(trace) - 1)])
+        return diagnose_by_formula(problem, trace[: blown.argmax() + 1], "diverged")
+    return diagnose_by_formula(problem, trace[kept_steps(len(trace) - 1)])
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -88,3 +89,40 @@ def test_the_verdict_holds_and_the_advice_works(seed):
                 problem, mended = trained(data, advised)
                 wanted = ["converged"] if "converges" in finding.proof else ["converged", "noise_floor"]
                 assert judged(problem, mended).verdict in wanted
+
+
+PULLS = {
+    "huber": lambda score, y: np.clip(score - y, -1, 1),
+    "logistic": lambda score, y: (1 + np.tanh(score / 2)) / 2 - y,
+}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_so_it_is_where_no_formula_can_tell(seed, logs):
+    random, loss = np.random.default_rng(seed), [*PULLS][seed % 2]
+    X = random.normal(size=(80, 2))
+    y = X @ [1.5, -1] + 1 + random.logistic(size=80)
+    y = 1.0 * (y > 0) if loss == "logistic" else y
+    rate = float(f"{10 ** (seed // 2 * 1.3 - 2.5 + random.uniform(0, 0.4)):.2g}")
+    options = {"loss": loss, "scale": "none", "lr": rate, "epochs": 200}
+    options |= {"delta": 1} if loss == "huber" else {}
+    run = linreg_tb.fit(X, y, logdir=logs, **options)
+
+    def carried_on(rate):
+        design, path = np.column_stack([X, np.ones(80)]), [learned(run)]
+        for _ in range(200 * LONGER):
+            path.append(path[-1] - rate * PULLS[loss](design @ path[-1], y) @ design / 80)
+        return np.array(path)
+
+    optimum = carried_on(1.0)[-1]
+    errors = np.abs(carried_on(rate) / optimum - 1).max(axis=1)
+    holds = {
+        "converged": errors.max() <= 1e-4,
+        "stopped_early": errors[0] > 1e-4 and errors[-1] < 0.9 * errors[0],
+        "erratic": errors[-100:].max() > 0.1,
+    }
+    assert holds[run.verdict]
+    assert (rate < run.lr_limit) == (run.verdict != "erratic")
+    if run.verdict != "converged":
+        mended = linreg_tb.fit(X, y, logdir=logs, **options | run.diagnosis[0]["options"])
+        np.testing.assert_allclose(learned(mended), optimum, rtol=2e-4)

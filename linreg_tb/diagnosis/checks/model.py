@@ -1,19 +1,18 @@
 """Whether the model can fit the data at all."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.finding import Finding, Level
-from linreg_tb.core.wording import listed, number, percent
-from linreg_tb.diagnosis.anatomy import line_of
+from linreg_tb.core.wording import listed, percent
+from linreg_tb.diagnosis.anatomy import fault, line_of
 from linreg_tb.diagnosis.case import GOOD, Case
 from linreg_tb.diagnosis.minimise import minimised
 from linreg_tb.diagnosis.trials import Trials
 from linreg_tb.graphs.ops import Op, Tensor, ancestors
-from linreg_tb.graphs.replay import Edit, Replay
+from linreg_tb.graphs.replay import Edit
 from linreg_tb.graphs.roles import dropouts
 
 
@@ -48,7 +47,7 @@ def no_intercept(case: Case) -> Finding | None:
     remedy = f"adding {listed(unused)}, which the model never uses" if unused else "adding a bias, + b"
     op = score.origin.op
     proof = f"With a bias, it is {with_bias.words}"
-    return Finding("no-intercept", "fault", cause, remedy, line_of(op), op.name, proof)
+    return fault("no-intercept", op, cause, remedy, proof)
 
 
 def no_nonlinearity(case: Case) -> Finding | None:
@@ -61,9 +60,8 @@ def no_nonlinearity(case: Case) -> Finding | None:
         return None
     # To fit a line to gently curved data is a choice. To stack layers that make a line is not.
     few = len(case.features) < 30 and flat.miss < 0.9
-    level: Level = (
-        "fault" if stacked or (gain > 0.4 and curve.miss < 0.4 * flat.miss and not few) else "remark"
-    )
+    sharply_curved = gain > 0.4 and curve.miss < 0.4 * flat.miss and not few
+    level: Level = "fault" if stacked or sharply_curved else "remark"
     shape = "straight line" if case.features.shape[1] == 1 else "plane"
     cause = (
         f"The model is a {shape}, and the data are not. Its best is {flat.words}, where a curve gets "
@@ -79,19 +77,16 @@ def no_nonlinearity(case: Case) -> Finding | None:
 
 def strong_penalty(case: Case, trials: Trials) -> Finding | None:
     penalties = case.parts.penalties
-    if not penalties or case.diverged:
+    if not penalties or case.result.miss < 0.5:
         return None
     trial = trials.of_edits({each: _none_of(each) for each in penalties})
-    if not trial.result.miss < (min(case.result.miss, 1) + case.yardstick.miss) / 2 or case.result.miss < 0.5:
-        return None
-    if trials.of_rate(1.0).result.miss < 0.5:
+    halfway = (min(case.result.miss, 1) + case.yardstick.miss) / 2
+    if not trial.result.miss < halfway or trials.of_rate(1.0).result.miss < 0.5:
         return None
     cause = f"The penalty on the weights outweighs the data, and holds the model at {case.result.words}"
     op = next((op for op in ancestors([penalties[0].op]) if op.type == "Mul" and op.lines), penalties[0].op)
     proof = f"With no penalty, {trial.steps:,} steps reach {trial.result.words}"
-    return Finding(
-        "strong-penalty", "fault", cause, "a far smaller penalty, or none", line_of(op), op.name, proof
-    )
+    return fault("strong-penalty", op, cause, "a far smaller penalty, or none", proof)
 
 
 def strong_dropout(case: Case, trials: Trials) -> Finding | None:
@@ -114,26 +109,22 @@ def strong_dropout(case: Case, trials: Trials) -> Finding | None:
         f"Dropout zeroes about {percent(shares[worst])} of the numbers in each step, and too few are left to "
         f"learn from: the run ends with {case.result.words}"
     )
-    remedy = f"no dropout, or a rate such as {number(0.1)}: it is the share that is dropped, not kept"
+    remedy = "no dropout, or a rate such as 0.1: it is the share that is dropped, not kept"
     proof = f"With none, {trial.steps:,} steps reach {trial.result.words}"
-    return Finding("strong-dropout", "fault", cause, remedy, line_of(worst.op), worst.op.name, proof)
+    return fault("strong-dropout", worst.op, cause, remedy, proof)
 
 
 def dropout_of_the_output(case: Case) -> Finding | None:
-    if not case.roles or (score := case.parts.score.origin) not in dropouts(case.graph.flow):
+    if not case.roles or case.parts.score.origin not in dropouts(case.graph.flow):
         return None
+    op = case.parts.score.origin.op
     cause = "Dropout comes after the last layer, so in training it zeroes the answers themselves, at random"
     level: Level = "fault" if case.behind else "remark"
-    return Finding(
-        "strong-dropout", level, cause, "dropout only between layers", line_of(score.op), score.op.name
-    )
+    return Finding("strong-dropout", level, cause, "dropout only between layers", line_of(op), op.name)
 
 
 def _none_of(tensor: Tensor) -> Edit:
-    def zeros(replay: Replay) -> Any:
-        return tf.zeros_like(replay.unedited(tensor))
-
-    return zeros
+    return lambda replay: tf.zeros_like(replay.unedited(tensor))
 
 
 def _instead(source: Tensor) -> Edit:

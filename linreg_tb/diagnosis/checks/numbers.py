@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from linreg_tb.core.finding import Finding
 from linreg_tb.core.wording import number
-from linreg_tb.diagnosis.anatomy import line_of
+from linreg_tb.diagnosis.anatomy import fault, line_of
 from linreg_tb.diagnosis.case import Case
 from linreg_tb.diagnosis.symptoms import BLOWN_UP
 from linreg_tb.graphs.ops import Op, Tensor, ancestors
@@ -44,12 +44,11 @@ class Breakdown:
 
     @property
     def sentence(self) -> str:
-        where = f" on line {line}" if (line := line_of(self.op)) else ""
+        where = f" on line {line_of(self.op)}" if self.op.lines else ""
         what = "NaN" if np.isnan(self.made).any() else "infinity"
         op = f"the gradient of {self.op.type}" if self.backwards else self.op.type
-        return (
-            f"The first {what} is made by {op}{where}, {'in' if self.exact_step else 'by'} step {self.step:,}"
-        )
+        when = f"{'in' if self.exact_step else 'by'} step {self.step:,}"
+        return f"The first {what} is made by {op}{where}, {when}"
 
 
 def bad_data(case: Case) -> Finding | None:
@@ -59,15 +58,15 @@ def bad_data(case: Case) -> Finding | None:
     batches: list[Any] = [step.batch for step in case.evidence.steps if step.batch]
     for rows in (case.graph.table, *map(layout.rows_of, batches)):
         for op, values in rows.items():
-            if values.dtype.kind == "f" and (bad := ~np.isfinite(values)).any():
+            if values.dtype.kind == "f" and not np.isfinite(values).all():
                 role = "targets" if roles and op in roles.labels else "inputs"
-                count = int(bad.reshape(len(values), -1).any(axis=1).sum())
+                count = np.sum(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
                 cause = (
                     f"The {role} hold {'NaN' if np.isnan(values).any() else 'infinity'} in {count:,} of "
                     f"{len(values):,} rows. One such number spoils the loss, and then every parameter"
                 )
                 remedy = "leaving out or filling in those rows before training; np.isfinite finds them"
-                return Finding("bad-data", "fault", cause, remedy, line_of(op), op.name)
+                return fault("bad-data", op, cause, remedy)
     return None
 
 
@@ -82,7 +81,7 @@ def bad_operation(case: Case, found: Breakdown | None) -> Finding | None:
     given = f"it {'divides by' if 'Div' in op.type else 'is given'} {number(float(value))}"
     why = ", where its slope is infinite or undefined" if found.backwards else ""
     remedy = _REMEDIES.get(op.type, "keeping what it is given within the range where it is defined")
-    return Finding("bad-operation", "fault", f"{found.sentence}: {given}{why}", remedy, line_of(op), op.name)
+    return fault("bad-operation", op, f"{found.sentence}: {given}{why}", remedy)
 
 
 def breakdown(case: Case) -> Breakdown | None:
@@ -102,9 +101,10 @@ def breakdown(case: Case) -> Breakdown | None:
         huge = any(np.abs(each).max(initial=0) > HUGE for each in inputs)
         return Breakdown(op, step, exact, backwards, inputs, made, bool(grown or huge))
 
-    tensor = next((each for each in ends if each in bad), None)
-    while tensor and (earlier := next((each for each in tensor.op.inputs if each in bad), None)):
-        tensor = earlier
+    tensor, spoiled = None, [each for each in ends if each in bad]
+    while spoiled:
+        tensor = spoiled[0]
+        spoiled = [each for each in tensor.op.inputs if each in bad]
     if tensor is None or not tensor.op.inputs:
         return None
     if tensor.op in case.parts.forward:

@@ -7,9 +7,10 @@ import numpy as np
 from linreg_tb.core.finding import Finding
 from linreg_tb.core.wording import listed, number, percent
 from linreg_tb.diagnosis import yardstick
-from linreg_tb.diagnosis.anatomy import ACTIVATIONS, SQUASHING, line_of
+from linreg_tb.diagnosis.anatomy import ACTIVATIONS, fault, line_of
 from linreg_tb.diagnosis.case import GOOD, Case
 from linreg_tb.graphs.ops import Op, Tensor, consumers
+from linreg_tb.graphs.roles import SQUASHING
 
 _ELEMENTWISE = ("Sub", "SquaredDifference", "Add", "AddV2", "Mul", "RealDiv")
 _ENTROPIES = ("binary", "categorical", "sparse")
@@ -28,7 +29,7 @@ def broadcast(case: Case) -> Finding | None:
         if math.prod(shape) > max(left.size, right.size) and (op is meeting or case.behind):
             cause = f"Here {shapes}: each row is compared with every other row's target, not with its own"
             remedy = "giving both the same shape, with tf.reshape or tf.squeeze"
-            return Finding("broadcast", "fault", cause, remedy, line_of(op), op.name)
+            return fault("broadcast", op, cause, remedy)
         if op is meeting and left.size != right.size and _all_alike(case):
             cause = f"The model's outputs and the targets differ in number: {shapes}"
             remedy = "as many units in the last layer as each row has targets"
@@ -52,23 +53,24 @@ def constant_output(case: Case) -> Finding | None:
     for op, taken in zip(softmaxes, case.on_a_batch(*(op.inputs[0] for op in softmaxes)), strict=True):
         if taken.shape[-1] == 1 and not op.backward:
             cause = "A softmax makes its units add up to 1. This one has a single unit, so it always gives 1"
-            labels = case.labels if case.roles else np.zeros(1)
-            remedy = _TWO_CLASSES if np.isin(labels, (0, 1)).all() else "no activation, to predict a number"
-            if (
-                len(classes := np.unique(labels)) > 2
-                and parts.family in _ENTROPIES
-                and not (classes % 1).any()
-            ):
-                remedy = "one unit for each class"
-            return Finding("constant-output", "fault", cause, remedy, line_of(op), op.name)
+            return fault("constant-output", op, cause, _instead_of_one_softmax(case))
     if case.roles and parts.normalises and case.values(parts.output, case.start).shape[1] == 1:
         cause = (
             "Categorical cross-entropy shares out the probability among the outputs. "
             "There is only one, so it always gets all of it"
         )
         meeting = case.roles.meeting
-        return Finding("constant-output", "fault", cause, _TWO_CLASSES, line_of(meeting), meeting.name)
+        return fault("constant-output", meeting, cause, _TWO_CLASSES)
     return None
+
+
+def _instead_of_one_softmax(case: Case) -> str:
+    labels = np.unique(case.labels) if case.roles else np.zeros(1)
+    if np.isin(labels, (0, 1)).all():
+        return _TWO_CLASSES
+    if case.parts.family in _ENTROPIES and not (labels % 1).any():
+        return "one unit for each class"
+    return "no activation, to predict a number"
 
 
 def wrong_labels(case: Case) -> Finding | None:
@@ -80,6 +82,7 @@ def wrong_labels(case: Case) -> Finding | None:
     seen = f"run from {number(kinds[0])} to {number(kinds[-1])}"
     seen = f"are {listed([number(each) for each in kinds])}" if len(kinds) <= 4 else seen
     outside = kinds[0] < -1e-3 or kinds[-1] > 1.001
+    not_one_hot = float(np.mean(y.sum(axis=1) != 1))
     remedy = "labels of 0 and 1" if len(kinds) <= 2 else "one-hot labels, and one output for each class"
     if not whole:
         remedy = "squared error and no last activation, if the targets are amounts and not classes"
@@ -88,57 +91,45 @@ def wrong_labels(case: Case) -> Finding | None:
         cause = f"This loss multiplies the prediction by a label of −1 or 1, but the labels {seen}"
         remedy = "2 * y - 1 as the labels"
     elif family == "binary" and outside:
-        cause = (
-            f"Binary cross-entropy needs labels from 0 to 1, but these {seen}. Its least is then not at them"
-        )
+        cause = f"Binary cross-entropy needs labels from 0 to 1, but these {seen}"
     elif family == "categorical" and y.shape[1] == 1 and len(kinds) > 1 and len(case.roles.labels) == 1:
         cause = f"This cross-entropy needs a one-hot row for each label, but gets single numbers that {seen}"
         remedy = "tf.one_hot on the labels, or the sparse cross-entropy"
     elif family == "categorical" and outside and len(case.roles.labels) == 1 and case.behind:
-        cause = f"Cross-entropy needs labels from 0 to 1, but these {seen}"
-    elif family == "categorical" and whole and not outside and (odd := np.mean(y.sum(axis=1) != 1)) > 0.1:
+        cause = f"This loss compares the labels with probabilities, from 0 to 1, but the labels {seen}"
+    elif family == "categorical" and whole and not outside and not_one_hot > 0.1 and case.behind:
         cause = (
-            f"Categorical cross-entropy needs exactly one 1 in each row of labels, and {percent(odd)} differ"
+            f"This cross-entropy needs exactly one 1 in each row of labels, and {percent(not_one_hot)} differ"
         )
-        remedy = (
-            "a sigmoid and binary cross-entropy if a row may have several labels; else check the encoding"
-        )
-        if not case.behind:
-            return None
+        remedy = "a sigmoid and binary cross-entropy if a row may have several labels; else one-hot labels"
     else:
         return None
-    return Finding("wrong-labels", "fault", cause, remedy, line_of(meeting), meeting.name)
+    return fault("wrong-labels", meeting, cause, remedy)
 
 
 def one_class(case: Case) -> Finding | None:
-    trained = set(case.parts.variables) <= {op for op in case.parts.variables if case.parts.writes(op)}
+    parts, graph = case.parts, case.graph
     if not (
-        case.comparable
-        and (case.squashed or case.parts.family in _ENTROPIES)
-        and case.evidence.all_rows_seen
-        and trained
+        case.comparable and case.evidence.all_rows_seen and (case.squashed or parts.family in _ENTROPIES)
     ):
+        return None
+    if not all(parts.writes(op) for op in parts.variables):
         return None  # a GAN's generator is rightly told that all its rows are real, through a frozen judge
-    if (
-        len(y := case.labels) < 30
-        or np.ptp(y, axis=0).any()
-        or case.graph.row_layout.count(case.graph.batches[0]) < 2
-    ):
+    y = case.labels
+    if len(y) < 30 or np.ptp(y, axis=0).any() or graph.row_layout.count(graph.batches[0]) < 2:
         return None
     assert case.roles
     op = case.roles.labels[0]
     cause = f"All {len(y):,} rows that were looked at have the same label, so there is nothing to tell apart"
-    return Finding("wrong-labels", "fault", cause, "checking how y is made", line_of(op), op.name)
+    return fault("wrong-labels", op, cause, "checking how y is made")
 
 
 def other_squash(case: Case) -> Finding | None:
     """Keras takes the logits from behind a sigmoid or softmax, and applies whichever its loss wants."""
     parts = case.parts
-    if (
-        not case.roles
-        or case.roles.scale not in ("logit", "logits")
-        or (case.labels.shape[1] == 1 and parts.family == "binary")
-    ):
+    if not case.roles or case.roles.scale not in ("logit", "logits"):
+        return None
+    if parts.family == "binary" and case.labels.shape[1] == 1:
         return None
     wanted, other = ("Sigmoid", "Softmax") if parts.family == "binary" else ("Softmax", "Sigmoid")
     for op in case.graph.flow.ops:
@@ -163,7 +154,8 @@ def logits_mismatch(case: Case) -> Finding | None:
         return _twice(
             last, "this loss takes logits, and applies one itself", "giving the loss the raw scores"
         )
-    if last.type in SQUASHING and (first := last.inputs[0].origin.op).type in SQUASHING:
+    if last.type in SQUASHING and last.inputs[0].origin.op.type in SQUASHING:
+        first = last.inputs[0].origin.op
         return _twice(first, f"a {ACTIVATIONS[last.type][0]} follows at once", "leaving one of the two out")
     if parts.takes_log and parts.family in _ENTROPIES and not case.squashed:
         given = [case.values(parts.output, each) for each in (case.start, case.end, case.near_the_start(0))]
@@ -184,7 +176,7 @@ def _twice(op: Op, why: str, remedy: str) -> Finding:
         f"The scores are squashed twice: they pass through a {ACTIVATIONS[op.type][0]}, and {why}. "
         "So the model can never be sure of a class"
     )
-    return Finding("logits-mismatch", "fault", cause, remedy, line_of(op), op.name)
+    return fault("logits-mismatch", op, cause, remedy)
 
 
 def bounded_output(case: Case) -> Finding | None:
@@ -208,7 +200,7 @@ def bounded_output(case: Case) -> Finding | None:
             f"The loss takes raw scores, which must be free to go far either way, but {name} gives "
             f"only {span.removeprefix('of ')}"
         )
-        return Finding("bounded-output", "fault", cause, "no activation there", line_of(op), op.name)
+        return fault("bounded-output", op, cause, "no activation there")
 
     nearest = y.clip(low, high)
     cause = (
@@ -224,4 +216,4 @@ def bounded_output(case: Case) -> Finding | None:
     if yardstick.unexplained(nearest, y) < max(GOOD, case.yardstick.miss / 2):
         return None
     remedy = "no activation there, or targets that are scaled to its range"
-    return Finding("bounded-output", "fault", cause, remedy, line_of(op), op.name)
+    return fault("bounded-output", op, cause, remedy)

@@ -33,16 +33,17 @@ def rescalings(case: Case) -> Iterator[Rescaling]:
     )
     features = features or [op for op in case.roles.features if op in _cast_to_float(case)]
     of_x = _awkward_features(case) if features else ""
-    of_y = _awkward_target(case) if labels and case.parts.family == "difference" else ""
+    amounts = bool(labels) and case.parts.family == "difference" and not case.classes
+    of_y = _awkward_target(case) if amounts else ""
     standard_x = "standardising the inputs, (X - X.mean(0)) / X.std(0)"
     if of_x:
         yield Rescaling("unscaled-features", of_x, standard_x, features[0], _standardised(case, features))
     if of_y:
         remedy = "standardising the targets, (y - y.mean()) / y.std(), and undoing that on the predictions"
         yield Rescaling("unscaled-target", of_y, remedy, labels[0], _standardised(case, labels))
-    if of_x and of_y:
+    if of_x and amounts:  # a target of a usual size may still be too far for a few short steps
         both, remedy = _standardised(case, features + labels), f"{standard_x}, and the targets likewise"
-        yield Rescaling("unscaled-features", f"{of_x}. {of_y}", remedy, features[0], both)
+        yield Rescaling("unscaled-features", f"{of_x}. {of_y}" if of_y else of_x, remedy, features[0], both)
 
 
 def _cast_to_float(case: Case) -> list[Op]:
@@ -59,7 +60,8 @@ def _awkward_features(case: Case) -> str:
     spread = X.std(axis=0)
     size = np.hypot(X.mean(axis=0), spread)
     awkward = np.where(spread > 0, np.maximum.reduce([size / 8, size / spread / 4, 0.05 / size]), 0)
-    if awkward[worst := int(awkward.argmax())] < 1:
+    worst = int(awkward.argmax())
+    if awkward[worst] < 1:
         return ""
     which = "The inputs run" if X.shape[1] == 1 else f"Column {worst} of the inputs runs"
     return f"{which} {_span(X[:, worst])}, while descent needs numbers that lie around 0 with a spread near 1"
@@ -67,7 +69,7 @@ def _awkward_features(case: Case) -> str:
 
 def _awkward_target(case: Case) -> str:
     y = case.labels
-    if case.classes or 0.01 < np.sqrt(np.mean(y**2)) < 50:
+    if 0.01 < np.sqrt(np.mean(y**2)) < 50:
         return ""
     return f"The targets run {_span(y)}, far from the sizes near 1 that a new model gives"
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from linreg_tb.core.finding import Finding, Level
 from linreg_tb.core.wording import number
-from linreg_tb.diagnosis.anatomy import line_of
+from linreg_tb.diagnosis.anatomy import fault, line_of
 from linreg_tb.diagnosis.case import GOOD, Case
 from linreg_tb.diagnosis.checks.sizes import Rescaling, rescalings
 from linreg_tb.diagnosis.checks.units import killed_units
+from linreg_tb.diagnosis.evidence import Rate
 from linreg_tb.diagnosis.trials import FAILED, Trial, Trials
 from linreg_tb.graphs.ops import Op
 from linreg_tb.quadratic.tuning import rounded
@@ -41,39 +42,38 @@ def wrong_rate(case: Case, trials: Trials, exact_cause: str = "") -> Finding | N
     """`exact_cause` is what theory says of a rate over the limit."""
     trial, rate = _best_rate(case, trials), case.evidence.rate
     steadied = trial.factor < 1 and case.result.miss > 10 and trial.result.loss < case.trace.loss[0]
-    if not (trials.cures(trial) or steadied or exact_cause):
+    helps = steadied or trials.cures(trial)
+    if not (helps or exact_cause):
         return None
-    named, line = f"The rate {number(rate.value)}" if rate else "The rate", rate and rate.line
-    remedy, proof = (_rate(case, trial), trial.proof) if trial is not FAILED else ("", "")
+    named, line = (f"The rate {number(rate.value)}", rate.line) if rate else ("The rate", None)
+    remedy, proof = (_rate(case, trial), trial.proof) if helps else ("", "")
+    options = {"lr": _new_rate(rate, trial)} if rate and helps else {}
     if trial.factor > 1 and not exact_cause:
         cause = f"{named} makes the steps so short that {case.steps:,} of them end with {case.result.words}"
         well_on_its_way = case.shortfall < 0.7 and trials.cures(trials.of_rate(10.0))
-        return Finding(
-            "rate-too-low",
-            "remark" if well_on_its_way else _level(case, trial.factor),
-            cause,
-            remedy,
-            line or None,
-            proof=proof,
-        )
+        level = "remark" if well_on_its_way else _level(case, trial.factor)
+        return Finding("rate-too-low", level, cause, remedy, line, proof=proof, options=options)
 
     cause = exact_cause or f"{named} makes the steps overshoot, and the run ends with {case.result.words}"
     cause += killed_units(case)
     total, rows = _summing(case), case.graph.row_layout.count(case.graph.batches[0])
     if total and rows > 1:
         cause += f". The loss is a sum over {rows:,} rows, and so that many times steeper than their mean"
-        if trials.cures(mean := trials.of_rate(1 / rows)) and trials.best(mean, trial) is mean:
-            remedy = "the mean of the rows' losses, tf.reduce_mean"
-            return Finding("rate-too-high", "fault", cause, remedy, line_of(total), total.name, mean.proof)
-    level: Level = "fault" if case.failed or exact_cause else "remark"
-    return Finding("rate-too-high", level, cause, remedy, line or None, proof=proof)
+        mean = trials.of_rate(1 / rows)
+        if trials.cures(mean) and trials.best(mean, trial) is mean:
+            return fault(
+                "rate-too-high", total, cause, "the mean of the rows' losses, tf.reduce_mean", mean.proof
+            )
+    level = "fault" if case.failed or exact_cause else "remark"
+    return Finding("rate-too-high", level, cause, remedy, line, proof=proof, options=options)
 
 
 def too_few_steps(case: Case, trials: Trials) -> Finding | None:
     if not _steady(case):
         return None
     times = 4 if case.steps >= TOO_SHORT_TO_JUDGE else 10 * math.ceil(TOO_SHORT_TO_JUDGE / max(case.steps, 1))
-    if not trials.cures(trial := trials.of_more_steps(times)):
+    trial = trials.of_more_steps(times)
+    if not trials.cures(trial):
         return None
     cause = f"The loss was still falling when the run stopped, with {case.result.words}"
     remedy = f"{number(trial.steps / case.steps, 2)} times as many epochs"
@@ -89,11 +89,14 @@ def _level(case: Case, factor: float = 1.0) -> Level:
 
 def _rate(case: Case, trial: Trial) -> str:
     if case.evidence.rate:
-        return f"a rate of {number(case.evidence.rate.value * trial.factor)}"
-    return (
-        f"a rate {number(max(trial.factor, 1 / trial.factor))} times "
-        f"{'larger' if trial.factor > 1 else 'smaller'}"
-    )
+        return f"a rate of {number(_new_rate(case.evidence.rate, trial))}"
+    if trial.factor > 1:
+        return f"a rate {number(trial.factor)} times larger"
+    return f"a rate {number(1 / trial.factor)} times smaller"
+
+
+def _new_rate(rate: Rate, trial: Trial) -> float:
+    return float(f"{rate.value * trial.factor:.3g}")
 
 
 def _steady(case: Case) -> bool:
@@ -109,32 +112,33 @@ def _best_rate(case: Case, trials: Trials) -> Trial:
     if limit and rate and rate.value >= limit:
         lower = [rounded(share * limit) / rate.value for share in (0.5, 0.15, 0.03)]
     elif not case.diverged:
-        lower = [0.1, 0.01, 0.001]
+        lower = [0.1, 0.01, 0.001, 0.0001]
     # The first steps lower the loss in proportion to the rate, so a run that hardly moved needs a leap.
     fallen = abs(loss[0] - loss[-1]) / abs(loss[0]) if np.isfinite(loss[-1]) and loss[0] else 1.0
     first = int(np.clip(-math.log10(fallen + 1e-5), 1, 5))
     higher = [10.0**power for power in range(first, first + 7)]
     if limit and rate:
         near_the_limit = rounded(0.5 * limit) / rate.value
-        higher = [each for each in higher if each < near_the_limit] + [near_the_limit] * (near_the_limit > 3)
-    if not _steady(case):
-        return _climb(case, trials, lower) if case.diverged else _either(case, trials, lower, higher[:2])
-    return _either(case, trials, higher, lower[:2])
-
-
-def _either(case: Case, trials: Trials, likely: list[float], unlikely: list[float]) -> Trial:
+        higher = [each for each in higher if each < near_the_limit]
+        if near_the_limit > 3:
+            higher.append(near_the_limit)
+    if case.diverged:
+        return _climb(case, trials, lower)
+    # A rate far too high may look steady too: one wild step, and then every unit is stuck.
+    likely, unlikely = (higher, lower) if _steady(case) else (lower, higher[:2])
     first = _climb(case, trials, likely)
     return first if trials.cures(first) else trials.best(first, _climb(case, trials, unlikely))
 
 
 def _climb(case: Case, trials: Trials, factors: Iterable[float]) -> Trial:
-    """Go on while it gets better."""
-    best = FAILED
+    """Go on while it gets better, or while a falling rate is still large."""
+    best, rate = FAILED, case.evidence.rate
     for factor in factors:
         trial = trials.of_rate(factor)
+        still_large = best.result.miss >= 10 or (rate and rate.value * factor > USUAL_RATES[-1])
         if trial.result.miss < best.result.miss:
             best = trial
-        elif trials.cures(best) or (factor > 1 and trial is FAILED) or (factor < 1 and best.result.miss < 10):
+        elif trials.cures(best) or (factor > 1 and trial is FAILED) or (factor < 1 and not still_large):
             break
         if best.result.miss < case.aim + GOOD:
             break
@@ -146,7 +150,8 @@ def _best_on(rescaling: Rescaling, case: Case, trials: Trials) -> Trial:
     rate = case.evidence.rate
     others = [usual / rate.value for usual in USUAL_RATES] if rate and rate.value > 0 else [100.0, 0.1]
     for factor in (1.0, *(each for each in others if not 0.5 < each < 2)):
-        if trials.cures(trial := trials.run(rescaling.graph, factor=factor)):
+        trial = trials.run(rescaling.graph, factor=factor)
+        if trials.cures(trial):
             break
     return trial
 
@@ -161,6 +166,7 @@ def _summing(case: Case) -> Op | None:
         return None
     if any("Div" in op.type for op in ops[-3:]):
         return None
-    return next((op for op in reversed(ops) if op.type in ("Sum", "L2Loss")), None) or (
-        graph.objective.op if graph.objective.shape else None
-    )
+    sums = [op for op in ops if op.type in ("Sum", "L2Loss")]
+    if sums:
+        return sums[-1]
+    return graph.objective.op if graph.objective.shape else None  # a gradient adds up a loss for each row

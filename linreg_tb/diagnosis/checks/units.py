@@ -10,7 +10,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Finding
 from linreg_tb.core.wording import number, percent
-from linreg_tb.diagnosis.anatomy import ACTIVATIONS, ADDING, Layer, line_of
+from linreg_tb.diagnosis.anatomy import ACTIVATIONS, ADDING, Layer, fault, line_of
 from linreg_tb.diagnosis.case import Case
 from linreg_tb.diagnosis.trials import Trials
 from linreg_tb.graphs.ops import Op, Tensor
@@ -29,10 +29,9 @@ def symmetric_start(case: Case, trials: Trials) -> Finding | None:
             if not trials.cures(trial):
                 return None
             cause = (
-                f"Every weight of {case.name_of(layer.weights)} starts at "
-                f"{number(float(first.flat[0]))}. Units "
-                "that start alike get the same gradient, so they act as one: the run ends with "
-                f"{case.result.words}"
+                f"Every weight of {case.name_of(layer.weights)} starts at {number(float(first.flat[0]))}. "
+                "Units that start alike get the same gradient, so they act as one: "
+                f"the run ends with {case.result.words}"
             )
             line = line_of(layer.weights, layer.op)
             return Finding("symmetric-start", "fault", cause, _USUAL_START, line, layer.op.name, trial.proof)
@@ -40,9 +39,11 @@ def symmetric_start(case: Case, trials: Trials) -> Finding | None:
 
 
 def dead_from_the_start(case: Case, trials: Trials) -> Finding | None:
-    if not (found := _dead_layer(case, case.start)) or not trials.cures(
-        trial := trials.patiently(start=_usual_start(case))
-    ):
+    found = _dead_layer(case, case.start)
+    if not found:
+        return None
+    trial = trials.patiently(start=_usual_start(case))
+    if not trials.cures(trial):
         return None
     op, share = found
     cause = f"From the very start, {_dead(share)}"
@@ -51,7 +52,8 @@ def dead_from_the_start(case: Case, trials: Trials) -> Finding | None:
 
 
 def dead_units(case: Case, trials: Trials) -> Finding | None:
-    if not (found := _dead_layer(case, case.end)):
+    found = _dead_layer(case, case.end)
+    if not found:
         return None
     op, share = found
     if op is case.parts.last_activation:
@@ -59,11 +61,10 @@ def dead_units(case: Case, trials: Trials) -> Finding | None:
     else:
         relus = [each for each in case.parts.hidden_activations if each.type == "Relu"]
         edits, remedy = _swapped(relus, tf.nn.leaky_relu), "leaky ReLU, which always passes some gradient"
-    if not trials.cures(trial := trials.patiently(edits)):
+    trial = trials.patiently(edits)
+    if not trials.cures(trial):
         return None
-    return Finding(
-        "dead-units", "fault", f"At the end, {_dead(share)}", remedy, line_of(op), op.name, trial.proof
-    )
+    return fault("dead-units", op, f"At the end, {_dead(share)}", remedy, trial.proof)
 
 
 def killed_units(case: Case) -> str:
@@ -81,13 +82,14 @@ def vanishing_gradient(case: Case, trials: Trials) -> Finding | None:
     if share > FAINT and all(each.type == "Sigmoid" for each in squashers):
         return None
     for name, activation in (("tanh", tf.tanh), ("ReLU", tf.nn.relu)):
-        if trials.cures(trial := trials.patiently(_swapped(squashers, activation))):
+        trial = trials.patiently(_swapped(squashers, activation))
+        if trials.cures(trial):
             cause = (
-                f"Each hidden {ACTIVATIONS[op.type][0]} passes back only a small part of the "
-                f"gradient. {_faint(share)}"
+                f"Each hidden {ACTIVATIONS[op.type][0]} passes back only a small part of the gradient. "
+                f"The first layer's is {number(share, 2)} times the last one's, so it hardly learns"
             )
             remedy = f"{name} in the hidden layers"
-            return Finding("vanishing-gradient", "fault", cause, remedy, line_of(op), op.name, trial.proof)
+            return fault("vanishing-gradient", op, cause, remedy, trial.proof)
     return None
 
 
@@ -100,13 +102,12 @@ def start_of_the_wrong_size(case: Case, trials: Trials) -> Finding | None:
     hidden = [layer for layer in case.parts.hidden_layers if gains[layer]]
     if not too_large and not (hidden and math.prod(gain or 1 for gain in gains.values()) < 0.01):
         return None
-    if not trials.cures(trial := trials.run(start=_usual_start(case))):
+    trial = trials.run(start=_usual_start(case))
+    if not trials.cures(trial):
         return None
     layer = largest if too_large else min(hidden, key=lambda layer: gains[layer])
-    cause = (
-        f"The weights of {case.name_of(layer.weights)} start at {number(gains[layer], 2)} times the "
-        "usual size"
-    )
+    name = case.name_of(layer.weights)
+    cause = f"The weights of {name} start at {number(gains[layer], 2)} times the usual size"
     kind = "vanishing-gradient"
     if not too_large:
         cause += ", so the signal and its gradient fade from layer to layer"
@@ -125,15 +126,12 @@ def _dead(share: float) -> str:
     )
 
 
-def _faint(share: float) -> str:
-    return f"The first layer's is {number(share, 2)} times the last one's, so it hardly learns"
-
-
 def _dead_layer(case: Case, theta: Array) -> tuple[Op, float] | None:
     for op in (op for op in case.parts.model if op.type == "Relu" and op in case.parts.given):
         values, shape = case.values(Tensor(op), theta), Tensor(op).shape
         units = shape[-1] if shape and len(shape) > 2 and shape[-1] else values.shape[1]
-        if (share := float(np.mean(~values.reshape(-1, units).any(axis=0)))) >= DEAD:
+        share = float(np.mean(~values.reshape(-1, units).any(axis=0)))
+        if share >= DEAD:
             return op, share
     return None
 

@@ -7,7 +7,7 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Finding
 from linreg_tb.core.wording import listed, number, percent
-from linreg_tb.diagnosis.anatomy import line_of
+from linreg_tb.diagnosis.anatomy import fault, line_of
 from linreg_tb.diagnosis.case import GOOD, Case
 from linreg_tb.diagnosis.minimise import minimised
 from linreg_tb.graphs.ops import MEASURING, Op, Tensor, ancestors, descendants
@@ -41,14 +41,14 @@ def wrong_loss(case: Case) -> Finding | None:
         cause = "The loss counts only the labels that are 1, so the model learns to answer 1 for all"
         remedy = "adding the term for the zeros, (1 − y)·log(1 − p)"
         if case.classes:
-            return Finding("wrong-loss", "fault", cause, remedy, line_of(roles.meeting), roles.meeting.name)
+            return fault("wrong-loss", roles.meeting, cause, remedy)
     if case.parts.family == "difference" and slopes.size > 1 and np.ptp(slopes) == 0:
         types = {op.type for op in case.parts.after_meeting}
         first_sum = next((op for op in case.parts.after_meeting if op.type in ("Mean", "Sum")), last)
         if not {op.type for op in ancestors([first_sum])} & types & {"Abs", "Square", "Maximum", "Pow"}:
             cause = "The loss adds up the errors with their signs, so too high and too low cancel out"
             remedy = "squaring each error before they are added up"
-            return Finding("wrong-loss", "fault", cause, remedy, line_of(first_sum), first_sum.name)
+            return fault("wrong-loss", first_sum, cause, remedy)
     return None
 
 
@@ -71,7 +71,7 @@ def wrong_update(case: Case) -> Finding | None:
             return Finding("wrong-sign", "fault", cause, "a rate above 0", rate.line, proof=proof)
         minus = [op for op in own if op.type == "Neg" and not op.backward]
         op = (minus or own)[-1]
-        return Finding("wrong-sign", "fault", cause, "subtracting the gradient", line_of(op), op.name, proof)
+        return fault("wrong-sign", op, cause, "subtracting the gradient", proof)
     name = min(astray, key=lambda name: abs(agreements[name] - 0.5))
     cause = (
         f"The update of {name} does not follow the loss's gradient: it went the opposite way in "
@@ -82,7 +82,7 @@ def wrong_update(case: Case) -> Finding | None:
     op, remedy = (sums or own)[-1], f"checking the formula for {name} against what tf.GradientTape gives"
     if not sums:
         remedy = "pairing each variable with its own gradient"
-    return Finding("wrong-gradient", "fault", cause, remedy, line_of(op), op.name, proof)
+    return fault("wrong-gradient", op, cause, remedy, proof)
 
 
 def not_updated(case: Case) -> Finding | None:
@@ -100,7 +100,7 @@ def not_updated(case: Case) -> Finding | None:
         remedy = "a loss of the raw prediction, and rounding or comparing only to report a score"
         if cut.type == "StopGradient":
             remedy = "leaving out tf.stop_gradient"
-        return Finding("not-updated", "fault", cause, remedy, line_of(cut), cut.name)
+        return fault("not-updated", cut, cause, remedy)
     if not stuck:
         return None
     wider = replace(graph, parameters={**graph.parameters, **{op.name: op for op in fixed}})

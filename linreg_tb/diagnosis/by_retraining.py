@@ -9,6 +9,14 @@ from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import number, percent
 from linreg_tb.diagnosis.progress import coefficients, least_loss, progress
 from linreg_tb.diagnosis.remedies import PATIENCE
+from linreg_tb.diagnosis.symptoms import (
+    UNSTABLE,
+    coefficient_names,
+    jittering,
+    over_the_limit,
+    stopped_short,
+    unstable,
+)
 from linreg_tb.models.problems import problem_of
 from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.quadratic.tuning import rounded
@@ -24,7 +32,6 @@ _RELEASED = (
     {"lr", "epochs", "scale", "optimizer", "momentum", "schedule", "decay", "batch_size"},
 )
 _CHOSEN = ("scale", "batch_size", "optimizer", "momentum", "lr", "schedule", "decay")
-_FAILED = ("diverged", "erratic")
 
 
 def root_cause(problem: TableTraining, trace: Trace, diagnosis: Diagnosis, retrain: Retrain) -> list[Finding]:
@@ -47,7 +54,7 @@ def root_cause(problem: TableTraining, trace: Trace, diagnosis: Diagnosis, retra
         kind, cause = "rate-too-low", f"{cause}. The rate {number(settings.lr)} is too small"
     elif kind == "too-few-steps" and rate <= settings.lr / 3 and "epochs" not in options:
         kind, cause = "rate-too-high", f"{cause}. The rate {number(settings.lr)} is too large"
-    fault = verdict in _FAILED or (bool(options) and unlearned and kind != "too-few-steps")
+    fault = verdict in UNSTABLE or (bool(options) and unlearned and kind != "too-few-steps")
     level: Level = "fault" if fault else "remark"
     return [advised(kind, level, cause, options, proof)]
 
@@ -59,44 +66,25 @@ def _loss_of_the_mean(problem: TableTraining) -> float:
 
 def _symptom(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> tuple[str, str]:
     """The kind, and the sentence."""
-    settings, verdict, least, limit = (
-        problem.settings,
-        diagnosis.verdict,
-        least_loss(problem),
-        diagnosis.lr_limit,
-    )
-    rate, late = f"The rate {number(settings.lr)}", trace.loss[trace.steps >= trace.steps[-1] * 0.75]
+    settings, verdict, limit = problem.settings, diagnosis.verdict, diagnosis.lr_limit
+    last, least = trace.loss[-1], least_loss(problem)
     if limit and settings.lr >= limit:
-        over = f"{rate} is {number(settings.lr / limit)} times the largest stable rate, {number(limit)}"
+        over = over_the_limit(settings.lr, limit)
         return "rate-too-high", f"{over}, so descent overshoots the optimum, and cannot come to rest there"
-    if verdict == "diverged":
-        return "rate-too-high", f"{rate} is too large: the loss ends far above where it began"
-    if verdict == "erratic":
-        return (
-            "rate-too-high",
-            f"{rate} is too large: late in the run the loss still leaps to {number(late.max())}",
-        )
+    if verdict in UNSTABLE:
+        return "rate-too-high", unstable(settings.lr, trace, verdict, least)
     if verdict == "settled":
-        return "too-few-steps", f"The loss has settled at {number(trace.loss[-1])}, where less is possible"
-    if least is None or not (compared := coefficients(problem, trace.parameters[-1])):
-        return "too-few-steps", f"The loss was still falling at the end, at {number(trace.loss[-1])}"
+        return "too-few-steps", f"The loss has settled at {number(last)}, where less is possible"
+    compared = coefficients(problem, trace.parameters[-1])
+    if least is None or not compared:
+        return "too-few-steps", f"The loss was still falling at the end, at {number(last)}"
     if verdict == "noise_floor":
-        why = "The steps do not shorten near the optimum"
-        why = "Each batch pulls its own way" if settings.batch_size else why
-        return (
-            "jitter",
-            f"{why}, which keeps the loss about {number(late.mean() - least, 2)} above the least possible",
-        )
+        late = trace.loss[trace.steps >= trace.steps[-1] * 0.75]
+        return "jitter", jittering(late.mean() - least, batched=bool(settings.batch_size))
     if settings.loss == "mae":
-        above = (
-            percent(trace.loss[-1] / least - 1) if least > 1e-9 * trace.loss[0] else number(trace.loss[-1])
-        )
+        above = percent(last / least - 1) if least > 1e-9 * trace.loss[0] else number(last)
         return "too-few-steps", f"Descent stopped with the loss {above} above the least possible"
-    reached, exact, errors = compared
-    worst = int(errors.argmax())
-    name = [*(f"the weight of {name}" for name in problem.data.encoding.names), "b"][worst]
-    now, best = (number(each[worst], 3 if errors[worst] > 0.02 else 6) for each in (reached, exact))
-    return "too-few-steps", f"Descent stopped with {name} at {now}, where its optimum is {best}"
+    return "too-few-steps", stopped_short(coefficient_names(problem.data), *compared)
 
 
 def _cure(problem: TableTraining, trace: Trace, verdict: str, retrain: Retrain) -> tuple[dict[str, Any], str]:
@@ -110,9 +98,10 @@ def _cure(problem: TableTraining, trace: Trace, verdict: str, retrain: Retrain) 
         other = _changed(problem, {name: value for name, value in given.items() if name not in names})
         # The runs of a sweep often have one cure, which is then tried once.
         result = problem.train.once(("retrained", other.settings), lambda: retrain(other))
-        if result is None or not (proof := _proof(other, result, float(trace.loss[-1]), verdict)):
+        if result is None:
             return None
-        return int(result.steps[-1]), _as_options(problem, other, result), proof
+        proof = _proof(other, result, float(trace.loss[-1]), verdict)
+        return (int(result.steps[-1]), _as_options(problem, other, result), proof) if proof else None
 
     if problem.settings.hidden and not (released and tried(released[-1])):
         return {}, ""  # each try takes as long as the run
@@ -133,12 +122,12 @@ def _proof(other: TableTraining, result: Trace, before: float, verdict: str) -> 
     outcome, loss, steps = progress(other, result, None).verdict, result.loss[-1], int(result.steps[-1])
     if outcome == "converged":
         return f"With the cure, it converges in {steps:,} steps"
-    if outcome in _FAILED:
+    if outcome in UNSTABLE:
         return ""
     if other.settings.hidden:
-        better = verdict in _FAILED or not loss > min(0.7 * before, before - 0.02 * _loss_of_the_mean(other))
+        better = verdict in UNSTABLE or not loss > min(0.7 * before, before - 0.02 * _loss_of_the_mean(other))
     else:
-        better = verdict in _FAILED and outcome in ("noise_floor", "no_optimum")
+        better = verdict in UNSTABLE and outcome in ("noise_floor", "no_optimum")
     return f"With the cure, the loss falls to {number(loss)} in {steps:,} steps" if better else ""
 
 
@@ -149,10 +138,8 @@ def _as_options(problem: TableTraining, other: TableTraining, result: Trace) -> 
         now = _changed(problem, {**problem.given, **options}).settings if options else problem.settings
         if getattr(now, name) != getattr(wanted, name):
             options[name] = problem.rows if getattr(wanted, name) is None else getattr(wanted, name)
-    if wanted.schedule == "constant":
-        needed = math.ceil(rounded(max(1, int(result.steps[-1])) / other.batches_per_epoch, up=True))
-        enough = _changed(problem, {**problem.given, **options}).settings.epochs >= min(needed, wanted.epochs)
-    else:  # its rates depend on its length
-        needed = wanted.epochs
-        enough = _changed(problem, {**problem.given, **options}).settings.epochs == needed
-    return options if enough else {**options, "epochs": needed}
+    epochs = _changed(problem, {**problem.given, **options}).settings.epochs
+    if wanted.schedule != "constant":  # its rates depend on its length
+        return options if epochs == wanted.epochs else {**options, "epochs": wanted.epochs}
+    needed = math.ceil(rounded(max(1, int(result.steps[-1])) / other.batches_per_epoch, up=True))
+    return options if epochs >= min(needed, wanted.epochs) else {**options, "epochs": needed}

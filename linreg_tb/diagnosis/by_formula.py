@@ -1,4 +1,4 @@
-"""Say how one of the kit's own squared-error runs went, and why."""
+"""How a squared-error run on a table went, and why. Its loss is a bowl, so formulas can tell."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,8 +10,8 @@ from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import listed, number
 from linreg_tb.diagnosis.data_findings import badly_scaled, entangled
 from linreg_tb.diagnosis.own_batches import outlook_of
-from linreg_tb.diagnosis.remedies import WORTH_WAITING, more_epochs, remedy
-from linreg_tb.diagnosis.symptoms import standing, symptom_of
+from linreg_tb.diagnosis.remedies import more_epochs, remedy
+from linreg_tb.diagnosis.symptoms import WORTH_WAITING, coefficient_names, standing, symptom_of
 from linreg_tb.quadratic.outlook import Outlook
 from linreg_tb.quadratic.problem import Problem
 
@@ -20,32 +20,21 @@ QUICK = 2_000  # steps
 
 
 @np.errstate(all="ignore")
-def diagnose(problem: Problem, trace: Trace, known: str | None = None) -> Diagnosis:
+def diagnose_by_formula(problem: Problem, trace: Trace, known: str | None = None) -> Diagnosis:
     """`known` is a verdict that the path need not show: running, interrupted, or diverged by a blow-up."""
     outlook = outlook_of(problem)
     diagnosis = standing(outlook, trace, known)
     if diagnosis.verdict in ("running", "interrupted") or outlook.stepping == "unknown":
         return diagnosis
     findings = _root_cause(problem, outlook, trace, diagnosis)
-    if problem.settings.own_loop:
-        findings = [replace(each, remedy=_in_words(each.options), options={}) for each in findings]
     return replace(diagnosis, findings=tuple(findings))
-
-
-def _in_words(options: dict[str, Any]) -> str:
-    """A student's own loop takes no options."""
-    words = {"lr": "a rate of {}", "epochs": "{:,} epochs", "batch_size": "batches of all {:,} rows"}
-    words |= {"momentum": "a momentum of {:g}", "optimizer": "plain descent"}
-    words["scale"] = "whitened features" if options.get("scale") == "whiten" else "standardised features"
-    return listed([words[key].format(value) for key, value in options.items()], most=6) if options else ""
 
 
 def _root_cause(problem: Problem, outlook: Outlook, trace: Trace, diagnosis: Diagnosis) -> list[Finding]:
     settings, start = problem.settings, trace.parameters[0]
     plain: dict[str, Any] = {"optimizer": "sgd"} if settings.adaptive else {}
-    names = [*(f"the weight of {name}" for name in problem.data.encoding.names), "b"]
     summed = (settings.batch_size or problem.rows) if settings.loss == "sse" else 0
-    symptom = symptom_of(outlook, trace, diagnosis, names, summed)
+    symptom = symptom_of(outlook, trace, diagnosis, coefficient_names(problem.data), summed)
     narrow = problem.bowl.condition_number > NARROW and settings.scale != "whiten"
 
     if symptom is None:
@@ -56,9 +45,10 @@ def _root_cause(problem: Problem, outlook: Outlook, trace: Trace, diagnosis: Dia
         return [advised(kind, "remark", why, cure.options, cure.proof)]
 
     steps = int(trace.steps[-1]) + (diagnosis.steps_left or WORTH_WAITING)
+    worth_it = outlook.stepping == "plain" and steps <= (QUICK if narrow else WORTH_WAITING)
     if diagnosis.verdict == "noise_floor" and settings.batch_size:
         cure = remedy(problem, start, batch_size=problem.rows, **plain)
-    elif symptom.kind == "too-few-steps" and outlook.stepping == "plain" and _worth_it(steps, narrow):
+    elif symptom.kind == "too-few-steps" and worth_it:
         cure = more_epochs(problem, steps)
     else:
         cure = remedy(problem, start, **plain)
@@ -74,14 +64,11 @@ def _root_cause(problem: Problem, outlook: Outlook, trace: Trace, diagnosis: Dia
     return [advised(kind, level, cause, cure.options, cure.proof)]
 
 
-def _worth_it(steps: int, narrow: bool) -> bool:
-    return steps <= (QUICK if narrow else WORTH_WAITING)
-
-
 def _valley(problem: Problem) -> tuple[str, str]:
     """The kind, and the sentence."""
     valley = f"The loss is a narrow valley (condition number {number(problem.bowl.condition_number)})"
-    if problem.settings.scale == "none" and (names := badly_scaled(problem)):
+    names = badly_scaled(problem) if problem.settings.scale == "none" else []
+    if names:
         why = f"{listed(names)} {'are' if len(names) > 1 else 'is'} not centred on 0 with a spread near 1"
         return "unscaled-features", f"{valley}, because {why}"
     return "collinear", f"{valley}, because {listed(entangled(problem))} move almost together"

@@ -1,0 +1,110 @@
+"""Watched scripts: a sample of the generated ones, and cases that the generator does not write."""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from programs.judging import marked
+from programs.plans import STYLES, Plan, mistakes, quirks
+
+import linreg_tb
+
+LINE = Plan(0, "session", "line", 60, 32, 100, "slices", "written", 0.1, (), "tanh", "mse")
+CLASSES = replace(LINE, task="logistic", rate=0.6, loss="probabilities")
+WAVE = replace(LINE, task="wave", batch=60, steps=200, optimizer="adam", rate=0.04, hidden=(16,))
+PLANS = [
+    LINE,
+    CLASSES,
+    replace(CLASSES, loss="logits"),
+    WAVE,
+    replace(LINE, style="by_hand", steps=40),
+    replace(WAVE, style="keras_tape"),
+]
+# Each mistake once, in the first plan that it fits.
+MISTAKES = {name: each for plan in reversed(PLANS) for name, each in mistakes(plan).items()}
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_is_named_with_its_line(name, tmp_path):
+    script = marked(MISTAKES[name], tmp_path)
+    assert (script.located, len(script.faults)) == (True, 1), script.run.findings
+    if name in ("rate-too-high", "rate-too-low"):
+        cured = marked(replace(script.plan, rate=script.faults[0]["options"]["lr"]), tmp_path)
+        assert (cured.error < 0.05, cured.faults) == (True, [])
+
+
+QUIRKS = ["short", "clipped", "noisy", "no-signal", "uncentred", "summed", "through-zero"]
+
+
+@pytest.mark.parametrize(("style", "quirk"), list(zip(STYLES, QUIRKS, strict=True)))
+def test_a_correct_script_is_not_accused(style, quirk, tmp_path):
+    plan = replace(LINE, style=style, steps=40)
+    assert (
+        marked(quirks(replace(plan, optimizer="sgd") if plan.keras else plan)[quirk], tmp_path).faults == []
+    )
+
+
+def fitted(logs, X, y, optimizer, loss="mse", activation=None, **options):
+    keras.utils.set_random_seed(0)
+    with linreg_tb.watch(logdir=logs) as watcher:
+        model = keras.Sequential([keras.Input(X.shape[1:]), keras.layers.Dense(1, activation)])
+        model.compile(optimizer, loss)
+        model.fit(X, y, epochs=8, batch_size=8, verbose=0, **options)
+    return watcher.runs[0].diagnosis
+
+
+YEARS = np.random.default_rng(0).uniform(1990, 2020, (60, 1))
+SALES = 2 * (YEARS[:, 0] - 1985) + np.random.default_rng(1).normal(size=60)
+
+
+def test_years_are_unscaled_and_no_broadcast(logs):
+    (finding,) = fitted(logs, YEARS, SALES, keras.optimizers.Adam(0.01))
+    assert (finding["kind"], finding["level"]) == ("unscaled-features", "fault")
+
+
+def test_weights_of_the_rows_are_no_summed_loss(logs):
+    weights = np.linspace(10, 90, 60)
+    (finding,) = fitted(logs, (YEARS - 2005) / 9, SALES, keras.optimizers.SGD(0.05), sample_weight=weights)
+    assert (finding["kind"], "sum" in finding["text"]) == ("rate-too-high", False)
+
+
+def test_a_plane_for_exclusive_or(logs):
+    X, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0.0, 1, 1, 0])
+    found = fitted(logs, X, y, keras.optimizers.SGD(2.0), "binary_crossentropy", "sigmoid")
+    assert [(each["kind"], each["level"]) for each in found] == [("no-nonlinearity", "fault")]
+
+
+def test_the_first_nan_has_its_op_and_step(logs):
+    x, w, losses = tf.constant([1.0, 2.0, 3.0]), tf.Variable(1.0), []
+    with linreg_tb.watch(logdir=logs) as watcher:
+        for _ in range(20):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean(tf.sqrt(w * x))
+            w.assign_sub(0.2 * tape.gradient(loss, w))
+            losses.append(float(loss))
+    run = watcher.runs[0]
+    (finding,) = run.diagnosis
+    assert finding["kind"] == "bad-operation"
+    assert f"Sqrt on line {finding['line']}, in step {np.isnan(losses).argmax() + 1}:" in finding["text"]
+    assert "tf.sqrt(w * x)" in run.snapshot.source["text"].splitlines()[finding["line"] - 1]
+    assert finding["line"] in run.snapshot.diagram.boxes[finding["box"]].lines
+
+
+def test_a_crash_gets_both_shapes_and_their_lines(logs):
+    with pytest.raises(tf.errors.InvalidArgumentError), linreg_tb.watch(logdir=logs) as watcher:
+        X = tf.ones((20, 3))
+        W = tf.Variable(tf.zeros((1, 3)))
+        tf.matmul(X, W)
+    (finding,) = watcher.runs[0].diagnosis
+    assert f"(20, 3), as X has (line {finding['line'] - 2})" in finding["text"]
+    assert f"(1, 3), as W has (line {finding['line'] - 1})" in finding["text"]
+
+
+def test_a_crash_on_inputs_that_are_no_column(logs):
+    with pytest.raises(ValueError, match="ndim"), linreg_tb.watch(logdir=logs) as watcher:
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("sgd", "mse")
+        model.fit(SALES, SALES, verbose=0)
+    assert "2 axes, and gets a batch of shape" in watcher.runs[0].findings[0]
