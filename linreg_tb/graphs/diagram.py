@@ -1,7 +1,7 @@
 """A graph as boxes and wires. Runs store this as JSON, so a field may be added but never changed."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal["input", "variable", "forward", "loss", "gradient", "update", "bookkeeping", "block"]
 
@@ -50,7 +50,6 @@ class Box:
 class Wire:
     source: int  # a position in `Diagram.boxes`
     target: int
-    shape: str = ""
     back: str = ""  # the chain rule: what the target adds to the gradient of the source
 
 
@@ -72,13 +71,14 @@ class Diagram:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Diagram":
         boxes = tuple(map(_box, stored["boxes"]))
         rules = tuple((symbol, rule) for symbol, rule in stored["rules"])
         if any("parent" not in box for box in stored["boxes"]):
-            return cls(*_from_format_1(boxes, stored["wires"], rules))
-        return cls(boxes, tuple(Wire(**wire) for wire in stored["wires"]), rules, stored["residual_sign"])
+            return _from_format_1(boxes, stored["wires"], rules)
+        wires = tuple(Wire(each["source"], each["target"], each["back"]) for each in stored["wires"])
+        return Diagram(boxes, wires, rules, stored["residual_sign"])
 
 
 def _box(stored: dict[str, Any]) -> Box:
@@ -92,11 +92,11 @@ def _box(stored: dict[str, Any]) -> Box:
 
 def _from_format_1(
     boxes: tuple[Box, ...], wires: list[dict[str, Any]], rules: tuple[tuple[str, str], ...]
-) -> tuple[tuple[Box, ...], tuple[Wire, ...], tuple[tuple[str, str], ...], int]:
+) -> Diagram:
     """It has a wire for all that the backward pass and the update read, and no notes."""
     kinds = [box.kind for box in boxes]
     kept = [
-        Wire(wire["source"], wire["target"], wire["shape"])
+        Wire(wire["source"], wire["target"])
         for wire in wires
         if not wire["faint"] and kinds[wire["target"]] != "gradient"
         if (kinds[wire["source"]], kinds[wire["target"]]) != ("variable", "update")
@@ -105,4 +105,4 @@ def _from_format_1(
         kept.append(Wire(kinds.index("loss"), kinds.index("gradient")))
     notes = tuple(rule for _, rule in rules[:6])
     noted = tuple(replace(box, notes=notes) if box.kind == "update" else box for box in boxes)
-    return noted, tuple(kept), rules, -1 if any(box.label == "r = y − ŷ" for box in boxes) else 1
+    return Diagram(noted, tuple(kept), rules, -1 if any(box.label == "r = y − ŷ" for box in boxes) else 1)

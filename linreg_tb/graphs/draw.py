@@ -8,11 +8,11 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.diagram import Diagram, Numbers
-from linreg_tb.graphs.graphviz import drawn
-from linreg_tb.graphs.layout import FONT, Picture
-from linreg_tb.graphs.levels import level
-from linreg_tb.graphs.lines import Lines, shape_of
-from linreg_tb.graphs.tables import box_table, cell, escaped
+from linreg_tb.graphs.pictures.graphviz import drawn
+from linreg_tb.graphs.pictures.layout import FONT, Picture
+from linreg_tb.graphs.pictures.levels import level
+from linreg_tb.graphs.pictures.lines import Lines, shape_of
+from linreg_tb.graphs.pictures.tables import box_table, cell, escaped
 
 MOST_RAW_NODES = 1_000
 _SLIDE = 1_400, 700  # the room on one, in points

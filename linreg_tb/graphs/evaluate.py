@@ -1,5 +1,6 @@
 """The numbers on the wires, from a replay of the graph's own ops."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -77,7 +78,7 @@ class Evaluator:
         """A replay, and what to fetch from it."""
         legible, descents = self._legible, self._legible.stages.descents
         ops, losses = legible.flow.ops, legible.stages.losses
-        edits = _resized_shapes(ops, resized)
+        edits = _resized_constants(ops, resized)
         replay = Replay(legible.flow, legible.library, edits=edits)
         missing = [op for op in ops if op.is_leaf and op not in fed]
         doubtful = [op for op in ops if Tensor(op) not in edits and self._may_count_rows(op, set(resized))]
@@ -118,23 +119,26 @@ def _other_sizes(fed: Mapping[Op, NDArray[Any]]) -> dict[int, int]:
     return {shape[0]: len(fed[op]) for op, shape in traced.items() if shape[0] and shape[0] != len(fed[op])}
 
 
-def _resized_shapes(ops: list[Op], resized: dict[int, int]) -> dict[Tensor, Edit]:
-    """Tracing makes a constant of a tensor's shape, as for dropout's mask. Give those the batch's rows."""
+def _resized_constants(ops: list[Op], resized: dict[int, int]) -> dict[Tensor, Edit]:
+    """Tracing makes constants of a tensor's shape, and of zeros like it. Give those the batch's rows."""
+    if not resized:
+        return {}
     inputs = [op for op in ops if op.type == "Placeholder"]
     shapes = {
         shape for op in descendants(inputs, ops) for shape in op.shapes if shape and shape[0] in resized
     }
     edits = {}
-    for op in ops:
-        if op.type == "Const" and op.dtypes[0].is_integer and len(Tensor(op).shape or ()) == 1:
-            sizes = tuple(tf.make_ndarray(op.attrs["value"].tensor).tolist())
-            if sizes in shapes:
-                edits[Tensor(op)] = _constant([resized[sizes[0]], *sizes[1:]], op.dtypes[0])
+    for op in (each for each in ops if each.type == "Const"):
+        value = tf.make_ndarray(op.attrs["value"].tensor)
+        if value.dtype.kind == "i" and value.ndim == 1 and tuple(value) in shapes:
+            edits[Tensor(op)] = _constant([resized[value[0]], *value[1:]], op)
+        elif value.shape in shapes and (value == value.flat[0]).all():
+            edits[Tensor(op)] = _constant(value[[0] * resized[len(value)]], op)
     return edits
 
 
-def _constant(value: list[int], dtype: Any) -> Edit:
-    return lambda _: tf.constant(value, dtype)
+def _constant(value: Any, in_place_of: Op) -> Edit:
+    return lambda _: tf.constant(value, in_place_of.dtypes[0])
 
 
 def _holds_numbers(tensor: Tensor) -> bool:
@@ -144,7 +148,7 @@ def _holds_numbers(tensor: Tensor) -> bool:
 
 def _as_written(value: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """A formula may have a vector where the op has a column. Only the rows can differ in number."""
-    rest = int(np.prod(shape[1:]))
+    rest = math.prod(shape[1:])
     if (value.ndim == len(shape) and value.shape[1:] == shape[1:]) or not rest or value.size % rest:
         return value
     return value.reshape((-1, *shape[1:]) if shape or value.size > 1 else ())

@@ -116,14 +116,12 @@ class _Flattener:
             if spec := self.traced.specs.get(name):  # a variable that is only looked up is never read
                 op.dtypes, op.shapes = [spec.dtype], [_shape(spec.shape.as_proto())]
             elif node.op == "VarHandleOp":
-                op.dtypes, op.shapes = (
-                    [tf.as_dtype(node.attr["dtype"].type)],
-                    [_shape(node.attr["shape"].shape)],
-                )
+                op.dtypes = [tf.as_dtype(node.attr["dtype"].type)]
+                op.shapes = [_shape(node.attr["shape"].shape)]
         elif op.type == "Placeholder":
             op.title = name
-        elif variable := op.written:
-            self.last_write[variable] = op
+        elif op.written:
+            self.last_write[op.written] = op
         elif control := _CONTROL_FLOW.get(op.type.removeprefix("Stateless")):
             parts, skipped = control
             earlier_writes = dict(self.last_write)
@@ -190,7 +188,8 @@ def _in_order(nodes: list[Any], wanted: list[str] | None = None) -> list[Any]:
     stack = [(-1, iter(range(len(nodes)) if wanted is None else positions(wanted)))]
     while stack:  # depth first, without recursion: a chain may be 100,000 ops long
         index, inputs = stack[-1]
-        if (unseen := next((each for each in inputs if each not in seen), None)) is not None:
+        unseen = next((each for each in inputs if each not in seen), None)
+        if unseen is not None:
             seen.add(unseen)
             stack.append((unseen, iter(positions(nodes[unseen].input))))
         else:

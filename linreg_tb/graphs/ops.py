@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+Dims = tuple[int, ...]
 Shape = tuple[int | None, ...] | None  # None: not even the rank is known
 
 # These change a tensor's type or layout, and none of its numbers: a blackboard leaves them out.

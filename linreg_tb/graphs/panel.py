@@ -7,11 +7,11 @@ from typing import Any
 
 from linreg_tb.graphs.diagram import Box, Diagram, Numbers
 from linreg_tb.graphs.draw import REDRAWN
-from linreg_tb.graphs.graphviz import Point
-from linreg_tb.graphs.layout import Picture
-from linreg_tb.graphs.levels import level, opens
-from linreg_tb.graphs.lines import Lines, shape_of
-from linreg_tb.graphs.tables import COLOURS, MARK, Cell, box_table, cell
+from linreg_tb.graphs.pictures.graphviz import Point
+from linreg_tb.graphs.pictures.layout import Picture
+from linreg_tb.graphs.pictures.levels import level, opens
+from linreg_tb.graphs.pictures.lines import Lines, shape_of
+from linreg_tb.graphs.pictures.tables import COLOURS, MARK, Cell, box_table, cell
 from linreg_tb.graphs.text import ems
 
 MOST_LEVELS = 400

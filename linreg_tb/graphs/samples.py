@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SMALL = 6  # a tensor of up to this many numbers is kept whole
+_SMALLEST_IMAGE = 8
 _NUMBERS_A_STEP = 3_000  # in all the parts together, so that a hundred steps stay small
 
 
@@ -38,7 +39,7 @@ def safe(number: float) -> float | str:
 
 def _part(array: NDArray[Any], side: int) -> dict[str, Any]:
     """A table's first rows, or evenly spread rows and columns of a wide one, as float32 in base 64."""
-    axes = {1: [0], 2: [0, 1]}.get(array.ndim) or sorted(_longest(array.shape))
+    axes = _shown_axes(array.shape)
     table = array[tuple(slice(None) if axis in axes else 0 for axis in range(array.ndim))]
     table = table.reshape(len(table), -1)
     is_wide = table.shape[1] > side
@@ -48,10 +49,10 @@ def _part(array: NDArray[Any], side: int) -> dict[str, Any]:
     return {"axes": axes, "strides": strides, "columns": part.shape[1], "float32": numbers}
 
 
-def _longest(shape: tuple[int, ...]) -> list[int]:
-    """Of the first example: an image's height and width, or a sequence's places and features."""
-    return (
-        [1, 2]
-        if shape[1] > 7 or len(shape) == 3
-        else sorted(range(1, len(shape)), key=lambda axis: -shape[axis])[:2]
-    )
+def _shown_axes(shape: tuple[int, ...]) -> list[int]:
+    """Past two axes, those of the first example: an image's height and width, or else the two longest."""
+    if len(shape) <= 2:
+        return list(range(len(shape)))
+    if len(shape) == 3 or shape[1] >= _SMALLEST_IMAGE:
+        return [1, 2]
+    return sorted(sorted(range(1, len(shape)), key=lambda axis: -shape[axis])[:2])

@@ -4,21 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from linreg_tb.graphs import assembly, backward, landmarks
+from linreg_tb.graphs.boxes import assembly, backward
+from linreg_tb.graphs.boxes.display import display_graph
+from linreg_tb.graphs.boxes.forward import Forward
+from linreg_tb.graphs.boxes.groups import Group, share_out
 from linreg_tb.graphs.capture import Traced
 from linreg_tb.graphs.diagram import Box, Diagram
-from linreg_tb.graphs.display import display_graph
 from linreg_tb.graphs.flatten import flatten
-from linreg_tb.graphs.forward import Forward
-from linreg_tb.graphs.groups import Group, share_out
-from linreg_tb.graphs.landmarks import Landmarks
-from linreg_tb.graphs.names import Names, is_short
+from linreg_tb.graphs.formulas import landmarks
+from linreg_tb.graphs.formulas.landmarks import Landmarks
+from linreg_tb.graphs.formulas.names import Names, is_short
+from linreg_tb.graphs.formulas.reading import Reading
+from linreg_tb.graphs.formulas.terms import Term, below
+from linreg_tb.graphs.formulas.updates import Update, Updates
 from linreg_tb.graphs.ops import Flow, Op, Tensor, consumers
-from linreg_tb.graphs.reading import Reading
 from linreg_tb.graphs.sizes import Sizes
 from linreg_tb.graphs.stages import Stages, find_stages
-from linreg_tb.graphs.terms import Term, below
-from linreg_tb.graphs.updates import Update, Updates
 
 
 @dataclass(frozen=True, repr=False)

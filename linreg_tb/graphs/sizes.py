@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.backend import tf
-from linreg_tb.graphs.ops import MEASURING, RESHAPING, Descent, Op, Shape, Tensor, descendants
-from linreg_tb.graphs.terms import Dims
+from linreg_tb.graphs.ops import MEASURING, RESHAPING, Descent, Dims, Op, Shape, Tensor, descendants
 
 # isort: split
 from tensorflow.python.framework.tensor_util import try_evaluate_constant  # after the quiet import above
@@ -188,13 +187,15 @@ class Sizes:
             return tuple(self._rows if size is None else size for size in tensor.shape)
         copies = self._copies.get(tensor.op)  # it may have found some of the sizes
         found = copies[tensor.port].shape.with_rank(len(tensor.shape)).as_list() if copies else tensor.shape
-        return tuple(
-            old if old is not None else self._fresh("?") if new is None or self.is_unexplained(new) else new
-            for old, new in zip(tensor.shape, found, strict=True)
-        )
+        pairs = zip(tensor.shape, found, strict=True)
+        return tuple(self._explained(new) if old is None else old for old, new in pairs)
+
+    def _explained(self, size: int | None) -> int:
+        return self._fresh("?") if size is None or self.is_unexplained(size) else size
 
     def _fresh(self, letter: str) -> int:
-        self._open[prime := next(self._primes)] = letter
+        prime = next(self._primes)
+        self._open[prime] = letter
         return prime
 
 

@@ -48,7 +48,8 @@ def find_stages(flow: Flow, sizes: Sizes, library: Any) -> Stages:
         for op in all_writes
         if op.sources[0].trainable or (op in moved and op.written in model)
     }
-    if used := model or ancestors(each.op for each in flow.outputs if not each.op.written):
+    used = model or ancestors(each.op for each in flow.outputs if not each.op.written)
+    if used:
         # A velocity is often left trainable, but the model does not use it, and a parameter's update does.
         feeds_update = ancestors(op for op in all_writes if op.written in used and op.written in trained)
         trained = {op: None for op in trained if op in used or op not in feeds_update}

@@ -2,6 +2,9 @@
 
 import math
 
+from linreg_tb.core import wording
+
+_NOT_FINITE = {"nan": "NaN", "inf": "∞", "-inf": "-∞"}
 _EMS = dict.fromkeys(" .,:[]()|/·fijlrt꞉∕²ᵀ₀₁₂₃₄₅₆₇₈₉", 0.3) | dict.fromkeys("mwMW←→…", 0.85)
 
 
@@ -11,15 +14,11 @@ def shape_text(shape: tuple[int | None, ...] | None) -> str:
     return "×".join("n" if size is None else str(size) for size in shape) or "scalar"
 
 
-def number_text(number: float | str, digits: int) -> str:
-    value = float(number)
-    if not math.isfinite(value):
-        return "NaN" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    if 10**digits <= abs(float(f"{value:.{digits}g}")) < 1e6:
-        text = f"{value:.0f}"
-    else:
-        text = f"{value + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-    return text.replace("-", "−")
+def number_text(stored: float | str, digits: int) -> str:
+    """With a true minus sign, and no commas, which part the numbers of a list."""
+    value = float(stored)
+    text = wording.number(value, digits) if math.isfinite(value) else _NOT_FINITE[str(value)]
+    return text.replace(",", "").replace("-", "−")
 
 
 def constant_text(number: float) -> str:

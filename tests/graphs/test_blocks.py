@@ -7,10 +7,10 @@ import pytest
 
 from linreg_tb.core.backend import tf
 from linreg_tb.graphs import draw
+from linreg_tb.graphs.boxes.display import fitted
 from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.diagram import Skip
-from linreg_tb.graphs.display import fitted
-from linreg_tb.graphs.levels import level
+from linreg_tb.graphs.pictures.levels import level
 from linreg_tb.graphs.simplify import simplify
 
 keras, layers = tf.keras, tf.keras.layers

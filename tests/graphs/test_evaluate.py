@@ -115,6 +115,15 @@ def test_a_short_batch_of_a_network_with_dropout_and_batch_normalisation_has_all
     assert found["gradients", "W₄"] == pytest.approx(-2 / 5 * dropped.T @ r, abs=1e-5)
 
 
+def test_a_short_batch_of_a_classifier_has_its_loss():
+    model = tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(1, "sigmoid")])
+    model.compile("sgd", "binary_crossentropy")
+    legible = simplify(capture(model, tf.TensorSpec((8, 3)), tf.TensorSpec((8, 1))))
+    X, y = np.random.default_rng(0).normal(size=(5, 3)), np.ones((5, 1))
+    found = Evaluator(legible).arrays({"X": X, "y": y, **{each.path: each for each in model.variables}})
+    assert found["values", "L"] == pytest.approx(-np.log(model(X)).mean(), rel=1e-5)
+
+
 def test_a_draw_that_cannot_be_repeated_is_owned_up_to():
     legible = simplify(capture(lambda x: tf.nn.dropout(x, 0.5), tf.ones(6)))
     numbers = Evaluator(legible)({"x": np.ones(6)})

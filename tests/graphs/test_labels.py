@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from linreg_tb.core.backend import tf
+from linreg_tb.graphs.boxes.display import fitted
 from linreg_tb.graphs.capture import capture
-from linreg_tb.graphs.display import fitted
 from linreg_tb.graphs.simplify import simplify
 
 keras, v1 = tf.keras, tf.compat.v1

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linreg_tb.core.backend import tf
+from linreg_tb.graphs.boxes.display import STAND_IN
 from linreg_tb.graphs.capture import capture
-from linreg_tb.graphs.display import STAND_IN
 from linreg_tb.graphs.simplify import simplify
 
 # isort: split

@@ -1,5 +1,7 @@
 // A graph's boxes as a tree, and its numbers as text.
 
+import { short } from "./numbers.js";
+
 export class Boxes {
   constructor({ boxes, wires, rules }) {
     this.all = boxes;
@@ -41,14 +43,8 @@ export class Boxes {
 export const toNumber = (stored) =>
   Number(typeof stored === "string" ? stored.replace("inf", "Infinity") : stored);
 
-export function numberText(stored, digits = 3) {
-  const value = toNumber(stored);
-  const size = Math.abs(value);
-  if (!Number.isFinite(value)) return String(value).replace("Infinity", "∞").replace("-", "−");
-  const rounded = Number(size >= 10 ** digits && size < 1e6 ? value.toFixed(0) : value.toPrecision(digits));
-  const text = size && (size < 1e-4 || size >= 1e6) ? rounded.toExponential() : String(rounded);
-  return text.replace("+", "").replaceAll("-", "−");
-}
+/** With no commas, which part the numbers of a list. */
+export const numberText = (stored, digits) => short(toNumber(stored), digits).replaceAll(",", "");
 
 export function tensorText(tensor) {
   if (!tensor.values) return `${numberText(tensor.min)} … ${numberText(tensor.max)}`;

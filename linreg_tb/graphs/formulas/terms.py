@@ -6,9 +6,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from linreg_tb.graphs.ops import Tensor
+from linreg_tb.graphs.ops import Dims, Op, Tensor
 
-Dims = tuple[int, ...]
 COMPARISONS = {">", "≥", "<", "≤", "=", "≠"}
 _RECTIFIERS = {"elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "softplus", "swish"}
 ACTIVATIONS = {"softmax", "tanh", "σ", *_RECTIFIERS}
@@ -32,6 +31,24 @@ class Term:
     @property
     def size(self) -> int | None:
         return size_of(self.shape)
+
+    @property
+    def op(self) -> Op:
+        """Only for a term that has a tensor, as every leaf does."""
+        assert self.tensor
+        return self.tensor.op
+
+    @property
+    def is_input(self) -> bool:
+        return self.kind == "leaf" and self.op.type == "Placeholder"
+
+    @property
+    def is_variable(self) -> bool:
+        return self.kind == "leaf" and self.op.type == "Variable"
+
+    @property
+    def is_trainable(self) -> bool:
+        return self.is_variable and self.op.trainable
 
     @property
     def number(self) -> float | None:
@@ -124,7 +141,8 @@ def below(roots: Iterable[Term], stop: Container[Term] = ()) -> list[Term]:
     found = set(roots)
     waiting = list(found)
     while waiting:
-        if (term := waiting.pop()) not in stop:
+        term = waiting.pop()
+        if term not in stop:
             new = set(term.args) - found
             found |= new
             waiting += new

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from linreg_tb.graphs import idioms
-from linreg_tb.graphs.notation import mention
-from linreg_tb.graphs.sizes import Sizes
-from linreg_tb.graphs.terms import (
+from linreg_tb.graphs.formulas import idioms
+from linreg_tb.graphs.formulas.notation import mention
+from linreg_tb.graphs.formulas.terms import (
     COMPARISONS,
     Term,
     above,
@@ -16,6 +15,7 @@ from linreg_tb.graphs.terms import (
     reduced,
     transposed,
 )
+from linreg_tb.graphs.sizes import Sizes
 
 _FLAT = {"argmax", "argmin", "ceil", "floor", "round", "sign", "stop_gradient", "trunc", *COMPARISONS}
 _LONGEST = 60
@@ -56,7 +56,8 @@ class _Backward:
             return self._cross_entropy(term, gradient)
         total = None
         for place, arg in enumerate(term.args):
-            if arg in self.on_the_way and (part := self.through(arg, self._to_arg(term, place, gradient))):
+            part = self.through(arg, self._to_arg(term, place, gradient)) if arg in self.on_the_way else None
+            if part:
                 total = apply("+", total, part) if total else part
         return total
 
@@ -66,11 +67,8 @@ class _Backward:
             count = self.sizes.size_text(arg.size)
             if "?" in count:
                 raise _NoShortRule
-            return (
-                gradient
-                if term.kind == "sum"
-                else _times(apply("/", 1, Term("text", setting=count)), gradient)
-            )
+            share = apply("/", 1, Term("text", setting=count))
+            return gradient if term.kind == "sum" else _times(share, gradient)
         if term.kind == "@":
             return _matrix_rule(term, place, gradient)
         if term.kind == "transpose" and gradient.shape == term.shape and len(arg.shape or ()) == 2:

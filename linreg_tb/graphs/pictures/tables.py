@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from linreg_tb.graphs.diagram import Box
-from linreg_tb.graphs.lines import Line
+from linreg_tb.graphs.pictures.lines import Line
 from linreg_tb.graphs.text import ems
 
 # In the page, each is the default of the CSS variable `--graph-NAME`. Hue is never the only sign.
@@ -65,9 +65,10 @@ def box_table(box: Box, shape: Cell, numbers: Sequence[tuple[Line, Cell]]) -> st
 
 
 def _beside(before: str, shape: Cell, after: str) -> str:
+    align = "right" if after else "center"
     cells = [
         before and f'<td align="{"right" if shape[0] else "center"}">{before}</td>',
-        shape[0] and _roomy(shape, "muted", "left" if before else "right" if after else "center"),
+        shape[0] and _roomy(shape, "muted", "left" if before else align),
         after and f'<td align="left">{after}</td>',
     ]
     return _table([_GAP.join(filter(None, cells))]) if any(cells) else ""

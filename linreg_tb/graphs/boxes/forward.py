@@ -3,21 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
-from linreg_tb.graphs import blocks
+from linreg_tb.graphs.boxes import blocks
+from linreg_tb.graphs.boxes.groups import Group
 from linreg_tb.graphs.diagram import Box, Kind
-from linreg_tb.graphs.groups import Group
-from linreg_tb.graphs.landmarks import Landmarks
-from linreg_tb.graphs.names import Names, full_name, leaf_letter
-from linreg_tb.graphs.notation import formula
-from linreg_tb.graphs.ops import Op
+from linreg_tb.graphs.formulas.landmarks import Landmarks
+from linreg_tb.graphs.formulas.names import Names, full_name, leaf_letter
+from linreg_tb.graphs.formulas.notation import formula
+from linreg_tb.graphs.formulas.steps import WEIGHTED, cut, find_layers
+from linreg_tb.graphs.formulas.terms import ACTIVATIONS, CONVOLUTIONS, NORMS, Term, above, below, inside
 from linreg_tb.graphs.sizes import Sizes
-from linreg_tb.graphs.steps import WEIGHTED, cut, find_layers
-from linreg_tb.graphs.terms import ACTIVATIONS, CONVOLUTIONS, NORMS, Term, above, below, inside
 from linreg_tb.graphs.text import constant_text, subscript
 
 _MOST_LOOSE_VARIABLES = 4
+_NAMED = {*ACTIVATIONS, *NORMS, "concat", "cross-entropy", "dropout", "huber", "pad"}
 
 
 class Forward:
@@ -30,12 +29,12 @@ class Forward:
         model = landmarks.model or set(terms)
         self._layers = find_layers([each for each in terms if each in model])
         self.leaves = [each for each in terms if each.kind == "leaf"]
-        self.leaves.sort(key=lambda each: (_op(each).type != "Placeholder", each not in model))
+        self.leaves.sort(key=lambda each: (not each.is_input, each not in model))
         names.keep_own(self.leaves)
         self.steps = cut([*ends, *letters], names, self._layers)
         marked = {*self.steps, *self.leaves}
         self._mentions = {step: list(dict.fromkeys(_mentioned(step, marked))) for step in self.steps}
-        self._of_variables = set(terms) - above((e for e in self.leaves if _op(e).type != "Variable"), terms)
+        self._of_variables = set(terms) - above((e for e in self.leaves if not e.is_variable), terms)
         self._model = [
             each for each in self.steps if each in model and letters.get(each, "")[:1] not in ("L", "P")
         ]
@@ -61,10 +60,10 @@ class Forward:
         users: dict[Term, list[Term]] = defaultdict(list)
         for step in self._model:
             for each in self._mentions[step]:
-                if each.kind == "leaf" and _op(each).type != "Placeholder":
+                if each.kind == "leaf" and not each.is_input:
                     users[each].append(step)
         owners = {leaf: steps[0] for leaf, steps in users.items() if len(steps) == 1}
-        variables = [each for each in owners if _op(each).type == "Variable"]
+        variables = [each for each in owners if each.is_variable]
         with_matrix = {owners[each] for each in variables if len(each.shape or ()) > 1}
         is_many = len(variables) > _MOST_LOOSE_VARIABLES and len({owners[each] for each in variables}) > 1
         is_network = len(with_matrix) > 1 or is_many or len(self._model) > blocks.MOST_OPEN
@@ -72,19 +71,14 @@ class Forward:
 
     def _name(self, letters: dict[Term, str]) -> None:
         names = self.names
-        for term in (each for each in self.steps if each in letters):
-            is_alone = list(letters.values()).count(letters[term]) == 1
-            names.give(term, *([letters[term]] if is_alone else []), letters[term])
+        names.give_letters({each: letters[each] for each in self.steps if each in letters})
         for step in self.steps:
             if step.kind == "attention":
                 for arg, letter in zip(step.args, "QKV", strict=True):
                     if arg in self._mentions and arg not in names:
                         names.give(arg, letter)
         loose = [each for each in self.leaves if each not in names and each not in self._owners]
-        for leaf in loose:
-            letter = letters.get(leaf) or leaf_letter(leaf)
-            is_alone = [letters.get(each) or leaf_letter(each) for each in loose].count(letter) == 1
-            names.give(leaf, *([letter] if is_alone and letter != "θ" else []), letter)
+        names.give_letters({each: letters.get(each) or leaf_letter(each) for each in loose})
         count, owners = 0, set(self._owners.values())
         for step in self.steps:
             if step not in names or step in owners:
@@ -95,28 +89,28 @@ class Forward:
                 names.give(leaf, leaf_letter(leaf) + subscript(count), leaf_letter(leaf))  # h₂ = h₁W₂ + b₂
 
     def _leaf_group(self, leaf: Term) -> Group:
-        symbol, op = self.names[leaf], _op(leaf)
-        kind: Kind = "variable" if op.type == "Variable" else "input"
+        symbol, op = self.names[leaf], leaf.op
+        kind: Kind = "variable" if leaf.is_variable else "input"
         name = full_name(op) if op.is_leaf or op.title else "constant"
         box = Box(symbol, kind, symbol, self._sizes.text(leaf.shape), name="" if name == symbol else name)
         return Group(box, leaf, form=kind)
 
     def _step_group(self, step: Term, kind: Kind) -> Group:
-        names, layer = (
-            self.names,
-            self._layers.get(step, "") if self._owners and step in self._in_model else "",
-        )
+        names = self.names
+        layer = self._layers.get(step, "") if self._owners and step in self._in_model else ""
         own = [each for each in inside(step, names) if each is step or each not in names]
-        notes = tuple(dict.fromkeys(each.note for each in own if each.note))
-        text = formula(step, names)
-        box = Box(f"{names[step]} = {text}", kind, names[step], self._sizes.text(step.shape), notes=notes)
-        parts = tuple(part for each in own if (part := self._part(each)))
-        form = formula(
-            step, {each: f"x{subscript(place)}" for place, each in enumerate(self._mentions[step])}
+        box = Box(
+            f"{names[step]} = {formula(step, names)}",
+            kind,
+            names[step],
+            self._sizes.text(step.shape),
+            name="" if step.kind == "attention" else layer.rpartition("/")[2],
+            notes=tuple(dict.fromkeys(each.note for each in own if each.note)),
         )
-        box = replace(box, name="" if step.kind == "attention" else layer.rpartition("/")[2])
-        plain = re.sub(r"x[₀-₉]+", "x", form)
-        return Group(box, step, layer=layer, parts=parts or (plain,), form=f"{form} {notes}")
+        numbered = {each: f"x{subscript(place)}" for place, each in enumerate(self._mentions[step])}
+        form = formula(step, numbered)
+        parts = tuple(filter(None, map(self._part, own))) or (re.sub(r"x[₀-₉]+", "x", form),)
+        return Group(box, step, layer=layer, parts=parts, form=f"{form} {box.notes}")
 
     def _part(self, term: Term) -> str:
         """What a paper's figure would call it."""
@@ -134,17 +128,11 @@ class Forward:
             return f"dropout {constant_text(term.args[1].number)}"
         if kind == "attention" and term.shape:
             return f"attention, {term.shape[2]} heads" if term.shape[2] > 1 else "attention"
-        if kind == "+":
-            return (
-                "add" if all(e.size == term.size and e not in self._of_variables for e in term.args) else ""
-            )
+        if kind == "+" and all(e.size == term.size and e not in self._of_variables for e in term.args):
+            return "add"
         if kind == "op":
             return str(term.setting[0])
-        return (
-            kind
-            if kind in {*ACTIVATIONS, *NORMS, "concat", "cross-entropy", "dropout", "huber", "pad"}
-            else ""
-        )
+        return kind if kind in _NAMED else ""
 
 
 def _mentioned(term: Term, marked: set[Term]) -> Iterator[Term]:
@@ -154,8 +142,3 @@ def _mentioned(term: Term, marked: set[Term]) -> Iterator[Term]:
             yield arg
         else:
             yield from _mentioned(arg, marked)
-
-
-def _op(leaf: Term) -> Op:
-    assert leaf.tensor
-    return leaf.tensor.op

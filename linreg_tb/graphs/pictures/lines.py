@@ -21,32 +21,25 @@ class Line(NamedTuple):
 class Lines:
     def __init__(self, diagram: Diagram, *, tight: bool) -> None:
         """With `tight`, a variable's gradient is left to the box of gradients, which has it too."""
-        self._tight = tight
+        self._tight = tight and any(box.kind == "gradient" for box in diagram.boxes)
         self._loss = next((box.symbol for box in diagram.boxes if box.kind == "loss"), "L")
         variables = [box for box in diagram.boxes if box.kind == "variable"]
         self._trained = [symbol for symbol, _ in diagram.rules] or [box.symbol for box in variables]
         self._is_network = any(box.parent is not None for box in diagram.boxes)
         self._listed = [] if self._is_network or len(self._trained) > _MOST_VARIABLES else self._trained
-        if not any(box.kind == "gradient" for box in diagram.boxes):
-            self._tight = False
 
     def of(self, box: Box, numbers: Numbers) -> list[Line]:
         if not numbers:
             return []
         values, gradients = numbers["values"], numbers["gradients"]
         if box.kind == "update":
-            return [
-                line for symbol in self._listed if symbol in values for line in _update_lines(symbol, numbers)
-            ]
+            return [line for each in self._listed if each in values for line in _update_lines(each, numbers)]
         if box.kind == "gradient" and self._listed:
             return [line for symbol in self._listed for line in self._gradient_lines(symbol, gradients)]
         if box.kind == "gradient":
             norms = [_norm(gradients[symbol]) for symbol in self._trained if symbol in gradients]
-            return (
-                [Line("norm", "gradient", f"◂ ‖∇{self._loss}‖", number_text(math.hypot(*norms), 3))]
-                if norms
-                else []
-            )
+            length = number_text(math.hypot(*norms), 3)
+            return [Line("norm", "gradient", f"◂ ‖∇{self._loss}‖", length)] if norms else []
         rows = enumerate(self._rows(values.get(box.symbol)))
         lines = [Line(f"value {row}", "value", "" if row else f"▸ {box.symbol}", text) for row, text in rows]
         # Nobody moves the data, and ∂L/∂L is 1.
@@ -89,12 +82,8 @@ def _norm(tensor: dict[str, Any]) -> float:
 
 
 def _update_lines(symbol: str, numbers: Numbers) -> Iterator[Line]:
-    before, after, rate = (
-        numbers["values"][symbol],
-        numbers["after"].get(symbol),
-        numbers["rates"].get(symbol),
-    )
-    gradient = numbers["gradients"].get(symbol)
+    before = numbers["values"][symbol]
+    after, rate, gradient = (numbers[section].get(symbol) for section in ("after", "rates", "gradients"))
     if "values" not in before:
         change = f" → {number_text(after['norm'], 4)}" if after else ""
         yield Line(f"update {symbol}", "update", f"‖{symbol}‖", number_text(before["norm"], 4) + change)

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from linreg_tb.graphs.diagram import Box
-from linreg_tb.graphs.names import Names
+from linreg_tb.graphs.formulas.names import Names
+from linreg_tb.graphs.formulas.reading import Reading
+from linreg_tb.graphs.formulas.terms import Term, below
+from linreg_tb.graphs.formulas.updates import Update
 from linreg_tb.graphs.ops import Op, Tensor
-from linreg_tb.graphs.reading import Reading
 from linreg_tb.graphs.stages import Stages
-from linreg_tb.graphs.terms import Term, below
-from linreg_tb.graphs.updates import Update
 
 _MOST_LINES = 8
 

@@ -4,10 +4,10 @@ import functools
 from typing import Any, Protocol
 
 from linreg_tb.core.backend import tf
-from linreg_tb.graphs import idioms
+from linreg_tb.graphs.formulas import idioms
+from linreg_tb.graphs.formulas.terms import Term, apply, is_list, long_axes, number, transposed
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.sizes import Sizes
-from linreg_tb.graphs.terms import Term, apply, is_list, long_axes, number, transposed
 from linreg_tb.graphs.text import constant_text
 
 _WINDOWED = {
@@ -77,16 +77,12 @@ def read(reader: Reader, tensor: Tensor) -> Term | None:
             if parts and len(shape) == 1:
                 return Term("stack", parts, shape)
             return Term("stack", operands(), shape, (option(op, "axis"),))
-        case "Unpack" if (axis := option(op, "axis")) >= 0:
-            return Term(
-                "index", operands(), shape, ", ".join([":" for _ in range(axis)] + [str(tensor.port)])
-            )
-        case "Split" if (
-            shape and (axis := setting(0)) is not None and reader.sizes.is_fixed(size := shape[axis])
-        ):
+        case "Unpack" if option(op, "axis") >= 0:
+            return Term("index", operands(), shape, _along(option(op, "axis"), str(tensor.port)))
+        case "Split" if shape and setting(0) is not None and reader.sizes.is_fixed(shape[setting(0)]):
+            axis, size = setting(0) % len(shape), shape[setting(0)]
             span = f"{tensor.port * size}:{(tensor.port + 1) * size}"
-            place = ", ".join([":" for _ in range(axis % len(shape))] + [span])
-            return Term("index", (reader.exact(op.inputs[1]),), shape, place)
+            return Term("index", (reader.exact(op.inputs[1]),), shape, _along(axis, span))
         case "StridedSlice" if text := _slice_text(op, reader.sizes):
             return Term("index", operands(1), shape, text)
         case "ArgMax" | "ArgMin" if (axis := setting(1)) is not None:
@@ -156,16 +152,16 @@ def _class_numbers(term: Term, table: Term | None = None) -> Term:
     if term.kind == "where" and table and table.shape:
         negative, wrapped, index = term.args
         is_test = negative.kind == "<" and negative.args[0] is index and negative.args[1].number == 0
-        if (
-            is_test
-            and wrapped.kind == "+"
-            and wrapped.args[0] is index
-            and wrapped.args[1].number == table.shape[0]
-        ):
+        adds_rows = wrapped.kind == "+" and wrapped.args[1].number == table.shape[0]
+        if is_test and adds_rows and wrapped.args[0] is index:
             term = index
     if term.kind == "reshape" and not table and is_list(term.args[0].shape):
         term = term.args[0]
     return term.args[0] if term.kind == "trunc" else term
+
+
+def _along(axis: int, index: str) -> str:
+    return ":, " * axis + index
 
 
 def _slice_text(op: Op, sizes: Sizes) -> str:
@@ -177,7 +173,10 @@ def _slice_text(op: Op, sizes: Sizes) -> str:
         masks = ("ellipsis", "new_axis", "shrink_axis", "begin", "end")
         dots, new, single, from_start, to_end = (option(op, f"{each}_mask") >> place & 1 for each in masks)
         span = f"{'' if from_start else start}:{'' if to_end else stop}{'' if step == 1 else f':{step}'}"
-        parts.append("…" if dots else "None" if new else str(start) if single else span)
+        if dots or new:
+            parts.append("…" if dots else "None")
+        else:
+            parts.append(str(start) if single else span)
     return ", ".join(parts).replace("-", "−")
 
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
-from linreg_tb.graphs import optimisers
-from linreg_tb.graphs.names import Names, is_short
-from linreg_tb.graphs.notation import formula, mention, width
+from linreg_tb.graphs.formulas import optimisers
+from linreg_tb.graphs.formulas.names import Names, is_short
+from linreg_tb.graphs.formulas.notation import formula, mention, width
+from linreg_tb.graphs.formulas.optimisers import Assignment
+from linreg_tb.graphs.formulas.reading import Reading
+from linreg_tb.graphs.formulas.steps import cut
+from linreg_tb.graphs.formulas.terms import Term, above, apply, below, number
 from linreg_tb.graphs.ops import Op, Tensor
-from linreg_tb.graphs.optimisers import Assignment
-from linreg_tb.graphs.reading import Reading
 from linreg_tb.graphs.stages import Stages
-from linreg_tb.graphs.steps import cut
-from linreg_tb.graphs.terms import Term, above, apply, below, number
 from linreg_tb.graphs.text import constant_text
 
 _MEMORIES = {"m": ("m", "velocity"), "v": ("v", "squares"), "s": ("s", "squares"), "t": ("t", "count")}
@@ -37,12 +37,11 @@ class Updates:
         self._lines = [line for op in stages.writes for line in self._assignments(op)]
         self._parameters = {reading.loose(Tensor(op)): op for op in stages.parameters}
         terms = below((line.value for line in self._lines), model)
-        inputs = {each for each in terms if each.tensor and each.tensor.op.type == "Placeholder"}
         data = [
             each
             for each in terms
             if each not in self._parameters and each.kind not in ("number", "text")
-            if each in model or (each in inputs and each.size != 1 and not stages.gradients)
+            if each in model or (each.is_input and each.size != 1 and not stages.gradients)
         ]
         memory = {line.variable for line in self._lines} - self._parameters.keys()
         own = above((e for e in terms if e in memory or e.kind in ("gradient", "written")), terms)
@@ -57,15 +56,10 @@ class Updates:
                 term = waiting.pop()
                 rest = [each for each in term.args if each in self._from_data]
                 only_scales = term.kind == "·" and len(rest) == 1 and term in line.value.args
-                if (
-                    term not in self._from_data
-                    or only_scales
-                    or (term is line.value and line.variable in term.args)
-                ):
+                moves_variable = term is line.value and line.variable in term.args
+                if term not in self._from_data or only_scales or moves_variable:
                     waiting += [e for e in term.args if not self._from_data.isdisjoint(below([e]))]
-                elif (
-                    not term.tensor or term.tensor.is_float
-                ):  # and not the places of rows that were looked up
+                elif not term.tensor or term.tensor.is_float:  # and not the places of looked-up rows
                     found.append(term)
         return found
 
@@ -96,7 +90,7 @@ class Updates:
 
     def _update(self, parameter: Term, op: Op, shared: Names) -> Update:
         lines = self._lines_for(parameter, shared)
-        own = [e for descent in self._stages.descents if (e := descent.gradients.get(op))]
+        own = [each.gradients[op] for each in self._stages.descents if op in each.gradients]
         gradient = self._reading.loose(own[0]) if len(own) == 1 else None
         names = Names(shared.taken)
         names.update(shared)
@@ -111,28 +105,27 @@ class Updates:
             if line.variable not in shared
         }
         for term in below(each for line in lines for each in (line.variable, line.value)):
-            if term.kind == "leaf" and term not in names and term.tensor:
-                names.give(term, *_MEMORIES.get(kinds.get(term, ""), ()), *_state_names(term.tensor.op))
+            if term.kind == "leaf" and term not in names:
+                names.give(term, *_MEMORIES.get(kinds.get(term, ""), ()), *_state_names(term.op))
 
         name = optimisers.rule_name(parameter, gradient, lines, kinds) if gradient else ""
         texts = _written_out(_counted_first(lines, kinds, names), names)
         if rate and rate.number:
             texts = (f"{names[rate]} = {constant_text(rate.number)}", *texts)
-        leaves = (each for each in names if each.kind == "leaf" and each not in shared)
-        state = {names[each]: each.tensor.op for each in leaves if each.tensor}
+        state = {names[each]: each.op for each in names if each.kind == "leaf" and each not in shared}
         symbol = re.compile(rf"(?<![\w′]){re.escape(names[parameter])}(?!\w)")
         general = tuple(symbol.sub("θ", each) for each in texts)
         return Update(op, names[parameter], texts, general, state, name, rate.tensor if rate else None)
 
     def _lines_for(self, parameter: Term, shared: Names) -> list[Assignment]:
         """Those that change the parameter, and those that change any state that they read."""
-        wanted, lines = {parameter}, list[Assignment]()
-        while len(found := [e for e in self._lines if e.variable in wanted or e.written in wanted]) > len(
-            lines
-        ):
-            lines = found
-            wanted |= {each for each in below((e.value for e in lines), shared) if each not in shared}
-        return lines
+        wanted = {parameter}
+        while True:
+            lines = [each for each in self._lines if each.variable in wanted or each.written in wanted]
+            read = {each for each in below((line.value for line in lines), shared) if each not in shared}
+            if read <= wanted:
+                return lines
+            wanted |= read
 
 
 def _counted_first(lines: list[Assignment], kinds: dict[Term, str], names: Names) -> list[Assignment]:
@@ -168,7 +161,8 @@ def _written_out(lines: list[Assignment], names: Names) -> tuple[str, ...]:
             if part is line.value:
                 continue
             text = formula(part, now)
-            now[part] = names.give(part, "α" if part.size == 1 else "u", "α" if part.size == 1 else "u")
+            letter = "α" if part.size == 1 else "u"
+            now[part] = names.give(part, letter, letter)
             texts.append(f"{now[part]} = {text}")
         texts.append(f"{names[line.variable]} ← {mention(line.value, now)}")
         for earlier in (e for e in lines[: lines.index(line)] if e.variable is line.variable):
@@ -183,15 +177,17 @@ def _plain_rate(lines: list[Assignment], gradient: Term) -> Term | None:
     if more or value.kind != "−" or value.args[0] is not variable or value.args[1].kind != "·":
         return None
     factors = [each for each in value.args[1].args if each is not gradient]
-    if len(factors) != 1 or not (rate := factors[0]).tensor or rate.size not in (1, None):
+    if len(factors) != 1:
         return None
-    return rate if rate.kind == "leaf" or (rate.number or 0) > 0 else None
+    (rate,) = factors
+    is_rate = rate.kind == "leaf" or (rate.number or 0) > 0
+    return rate if is_rate and rate.tensor and rate.size in (1, None) else None
 
 
 def _as_average(old: Term, change: Term) -> Term | None:
     """Keras writes m + 0.1·(g − m) where a course writes 0.9·m + 0.1·g."""
-    if change.kind == "·" and (share := change.args[0].number) and change.args[1].kind == "−":
-        new, subtracted = change.args[1].args
+    if change.kind == "·" and change.args[0].number and change.args[1].kind == "−":
+        share, (new, subtracted) = change.args[0].number, change.args[1].args
         if subtracted is old:
             return optimisers.averaged(old, number(1 - float(f"{share:.7g}")), new)
     return None

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from linreg_tb.graphs.terms import Dims, Term, below, is_list
+from linreg_tb.graphs.formulas.terms import Term, below, is_list
+from linreg_tb.graphs.ops import Dims
 
 
 def softmax(x: Any) -> Any:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from linreg_tb.graphs.diagram import Box
+from linreg_tb.graphs.formulas.terms import Term
 from linreg_tb.graphs.ops import RESHAPING, Flow, Op, Tensor, ancestors, consumers
-from linreg_tb.graphs.terms import Term
 
 
 @dataclass(eq=False, repr=False)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from linreg_tb.graphs.terms import COMPARISONS, Term, inside
+from linreg_tb.graphs.formulas.terms import COMPARISONS, Term, inside
 from linreg_tb.graphs.text import constant_text
 
 # How tightly a text holds together. ∂L/∂w needs no brackets at the end of a product, and Xw none inside one.

@@ -3,10 +3,10 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from linreg_tb.graphs.formulas.terms import Term
 from linreg_tb.graphs.ops import Op
-from linreg_tb.graphs.terms import Term
 from linreg_tb.graphs.text import subscript
 
 _LONGEST = 12
@@ -39,11 +39,17 @@ class Names(dict[Term, str]):
         self.taken.add(self[term])
         return self[term]
 
+    def give_letters(self, letters: Mapping[Term, str]) -> None:
+        """A letter that several want is numbered. So is θ, which alone means all the parameters."""
+        wanted = Counter(letters.values())
+        for term, letter in letters.items():
+            if wanted[letter] == 1 and letter != "θ":
+                self.give(term, letter, letter)
+            else:
+                self.give(term, letter)
+
     def keep_own(self, leaves: Iterable[Term]) -> None:
-        titles = {each: each.tensor.op.title for each in leaves if each.tensor}
-        titles |= {
-            each: _capital(each.tensor.op) for each, title in titles.items() if each.tensor and not title
-        }
+        titles = {each: each.op.title or _capital(each.op) for each in leaves}
         repeats = Counter(titles.values())
         for term, title in titles.items():
             if is_short(title) and repeats[title] == 1 and title not in self.taken:
@@ -51,12 +57,13 @@ class Names(dict[Term, str]):
 
 
 def leaf_letter(leaf: Term) -> str:
-    assert leaf.tensor
-    op, is_matrix = leaf.tensor.op, len(leaf.shape or ()) > 1
-    if op.type == "Variable":
-        plain = "W" if is_matrix else "b" if "bias" in op.title.lower() else "θ"
-        return _BY_PART.get(op.title.rpartition("/")[2], plain)
-    return "x" if op.type == "Placeholder" else "C" if is_matrix else "c"
+    title, is_matrix = leaf.op.title, len(leaf.shape or ()) > 1
+    if leaf.is_input:
+        return "x"
+    if not leaf.is_variable:
+        return "C" if is_matrix else "c"
+    plain = "b" if "bias" in title.lower() else "θ"
+    return _BY_PART.get(title.rpartition("/")[2], "W" if is_matrix else plain)
 
 
 def is_short(name: str) -> bool:

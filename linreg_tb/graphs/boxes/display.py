@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from linreg_tb.core.backend import tf
+from linreg_tb.graphs.boxes.groups import Group
 from linreg_tb.graphs.diagram import Diagram
-from linreg_tb.graphs.groups import Group
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.text import ems
 

@@ -1,15 +1,25 @@
 """Read ops as terms. A cast or a reshape is left out only where the formula means the same without it."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from linreg_tb.graphs import idioms, layers
+from linreg_tb.graphs.formulas import idioms, layers
+from linreg_tb.graphs.formulas.terms import (
+    Term,
+    apply,
+    is_list,
+    long_axes,
+    number,
+    reduced,
+    size_of,
+    transposed,
+)
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.sizes import Sizes
-from linreg_tb.graphs.terms import Term, apply, is_list, long_axes, number, reduced, size_of, transposed
 
 _PLAIN = "Abs Ceil Cos Elu Erf Erfc Exp Floor Log Relu Relu6 Selu Sign Sin Softplus Sqrt Square Tan Tanh"
 _ELEMENTWISE = {
@@ -72,15 +82,15 @@ class Reading:
             return Term("leaf" if op.is_leaf else "written", (), shape)
         if op.type == "Const":
             return self._constant(tensor, self.sizes.value(tensor))
-        if (count := self.sizes.count(tensor)) is not None and "?" not in (
-            text := self.sizes.size_text(count)
-        ):
-            return number(count) if self.sizes.is_fixed(count) else Term("text", setting=text)
+        count = self.sizes.count(tensor)
+        if count is not None and self.sizes.is_fixed(count):
+            return number(count)
+        if count is not None and "?" not in self.sizes.size_text(count):
+            return Term("text", setting=self.sizes.size_text(count))
         is_fixed = op not in self.sizes.live and op not in self.sizes.measured
         is_setting = is_fixed and not tensor.is_float and (op.type in _PICKING or op.dtypes[0].is_bool)
-        if not is_setting and (
-            term := self._view(tensor) or self._arithmetic(op) or layers.read(self, tensor)
-        ):
+        term = None if is_setting else self._view(tensor) or self._arithmetic(op) or layers.read(self, tensor)
+        if term:
             return term
         value = self.sizes.value(tensor) if is_fixed else None
         return layers.as_traced(self, tensor) if value is None else self._constant(tensor, value)
@@ -100,9 +110,9 @@ class Reading:
         shape = self.sizes.shape(tensor)
         if shape is None:
             return None
-        return (
-            term if term.size == size_of(shape) else Term("broadcast", (term,), shape, self.sizes.text(shape))
-        )
+        if term.size == size_of(shape):
+            return term
+        return Term("broadcast", (term,), shape, self.sizes.text(shape))
 
     def _view(self, tensor: Tensor) -> Term | None:
         op = tensor.op
@@ -192,13 +202,9 @@ class Reading:
             return {
                 each: transposed(term) if is_row[each] else self.exact(each) for each, term in terms.items()
             }
-        kept = {each: term for each, term in terms.items() if _ends_with(shapes[each], term.shape)}
-        found = {each: kept.get(each) or self.exact(each) for each in terms}
-        return (
-            {each: self.exact(each) for each in terms}
-            if all(is_list(t.shape) for t in found.values())
-            else found
-        )
+        exact = {each: self.exact(each) for each in terms}
+        found = exact | {each: term for each, term in terms.items() if _ends_with(shapes[each], term.shape)}
+        return exact if all(is_list(term.shape) for term in found.values()) else found
 
     def _reduction(self, op: Op) -> Term | None:
         kind, (operand, axes) = _REDUCTIONS[op.type], op.inputs
@@ -213,9 +219,10 @@ class Reading:
             return term
         if size_of(after) == 1:
             if kind == "sum" and term.kind == "stack" and all(each.size == 1 for each in term.args):
-                return _added(list(term.args))
+                return _added(term.args)
             return reduced(kind, term)
-        if (chosen := self.sizes.value(axes)) is None:
+        chosen = self.sizes.value(axes)
+        if chosen is None:
             return None
         along, term = tuple(sorted({int(each) % len(before) for each in chosen.flat})), self.exact(operand)
         if kind == "sum" and term.kind == "·" and len(before) == 2 and along == (1,):
@@ -227,11 +234,11 @@ class Reading:
     def _mean(self, total: Tensor, divisor: Tensor) -> Term | None:
         """A sum divided by the number of its terms."""
         term, count = self.loose(total), self.sizes.count(divisor)
-        if term.kind != "sum" or not term.size or not (summed := term.args[0].size):
+        if term.kind != "sum" or not term.size or not term.args[0].size:
             return None
-        if count is None and self.sizes.is_fixed(summed // term.size):
-            count = self.loose(divisor).setting if self.loose(divisor).kind == "number" else None
-        if count != summed // term.size or self.sizes.shape(total) is None:
+        summed = term.args[0].size // term.size
+        is_typed = count is None and self.sizes.is_fixed(summed)
+        if (self.loose(divisor).number if is_typed else count) != summed or self.sizes.shape(total) is None:
             return None
         if divisor.op not in self.sizes.measured:
             self.row_counts.add(divisor.op)
@@ -253,11 +260,8 @@ class Reading:
         return Term("@", (left, right), shape)
 
 
-def _added(terms: list[Term]) -> Term:
-    total = terms[0]
-    for term in terms[1:]:
-        total = apply("+", total, term)
-    return total
+def _added(terms: Iterable[Term]) -> Term:
+    return functools.reduce(lambda total, term: apply("+", total, term), terms)
 
 
 def _ends_with(shape: tuple[int, ...], end: tuple[int, ...] | None) -> bool:

@@ -66,7 +66,8 @@ def _between_boxes(diagram: Diagram, members: set[int]) -> Iterable[Link]:
         return next((each for each in diagram.lineage(index) if each in members), None)
 
     for wire in diagram.wires:
-        if (target := shown_as(wire.target)) is not None and (source := shown_as(wire.source)) != target:
+        source, target = shown_as(wire.source), shown_as(wire.target)
+        if target is not None and source != target:
             start = Place("tag", wire.source) if source is None else Place("box", source)
             yield Link(start, Place("box", target), wire.source)
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from linreg_tb.graphs.diagram import Diagram
-from linreg_tb.graphs.graphviz import Layout, Point, Sketch, drawn, polyline
-from linreg_tb.graphs.levels import Level, Link, Place
-from linreg_tb.graphs.tables import COLOURS, SMALL, TITLE, TYPE, escaped, styled
+from linreg_tb.graphs.pictures.graphviz import Layout, Point, Sketch, drawn, polyline
+from linreg_tb.graphs.pictures.levels import Level, Link, Place
+from linreg_tb.graphs.pictures.tables import COLOURS, SMALL, TITLE, TYPE, escaped, styled
 
 FONT = "Helvetica,Arial,sans-serif"
 _OUTLINES = {"input": "", "variable": ",bold", "gradient": ",rounded,dashed", "block": ",rounded,bold"}
@@ -61,7 +61,7 @@ class Picture:
     def _rows(self, room: Point) -> _Rows:
         """Break where few wires cross, into as many rows as make the text largest."""
         layout = self._in_one_row
-        width, height, places = layout.width, 0.9 * layout.height + _BETWEEN_ROWS, self._level.places
+        width, height = layout.width, 0.9 * layout.height + _BETWEEN_ROWS
         scales = {
             count: min(1, room[0] / (width / count + 60), room[1] / (height * count))
             for count in range(1, _MOST_ROWS + 1)
@@ -79,7 +79,7 @@ class Picture:
             min(gaps, key=lambda gap: cost(gap, width * row / count)) for row in range(1, count) if gaps
         }
         edges = itertools.pairwise([-1.0, *sorted(breaks), width + 1])
-        return tuple(tuple(e for e in places if left < across[e] < right) for left, right in edges)
+        return tuple(tuple(e for e in across if left < across[e] < right) for left, right in edges)
 
     def _stack(self, rows: _Rows, whole: Sketch) -> None:
         """Each row is laid out alone. A wire that leaves one goes back between it and the next."""
@@ -97,7 +97,7 @@ class Picture:
             heights = itertools.count(bottom - 16, -_LANE)
             lanes |= {(row, each): next(heights) for each in turning}
             bottom -= _BETWEEN_ROWS + _LANE * (len(turning) + len(carried)) + layout.height
-            layout.move_to(bottom)
+            layout.bottom = bottom
             layout.copy_to(whole)
             leaving = {each: layouts[-1].position(f"out{row - 1}{_name(each)}") for each in carried}
             for turn, source in enumerate(sorted(carried, key=lambda each: leaving[each][1])):

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from linreg_tb.graphs.arithmetic import ELEMENTWISE, agree, shrunk, softmax, work_out
-from linreg_tb.graphs.terms import Term, apply, below, number
+from linreg_tb.graphs.formulas.arithmetic import ELEMENTWISE, agree, shrunk, softmax, work_out
+from linreg_tb.graphs.formulas.terms import Term, apply, below, number
 from linreg_tb.graphs.text import constant_text
 
 BINARY = "cross-entropy(p, y) = −y·log(p) − (1 − y)·log(1 − p)"
@@ -57,8 +57,9 @@ def normalised(kind: str, x: Term, epsilon: float, *moments: Term) -> Term:
 def _regions(root: Term) -> Iterator[tuple[list[Term], list[Term]]]:
     """Ever larger parts of the formula, from its end: what each is a function of, and the terms in it."""
     operands, region = {root}, list[Term]()
-    while len(region) < _MOST_OPS and (opened := [each for each in operands if each.kind in _SEEN_THROUGH]):
-        region.append(latest := max(opened, key=lambda each: each.order))
+    while len(region) < _MOST_OPS and any(each.kind in _SEEN_THROUGH for each in operands):
+        latest = max((each for each in operands if each.kind in _SEEN_THROUGH), key=lambda each: each.order)
+        region.append(latest)
         operands = operands - {latest} | {each for each in latest.args if each.kind not in ("number", "text")}
         if len(region) > 2 and 0 < len(operands) <= 5:
             yield sorted(operands, key=lambda each: each.order), region
@@ -91,10 +92,8 @@ def _binary_cross_entropy(term: Term, operands: list[Term], region: list[Term]) 
     if any(each.size != term.size for each in operands):
         return None
     z = _trial_points(region)
-    y, p = (
-        np.resize([0, 1, 0.3, 1, 0], len(z)),
-        np.resize([1e-12, 0.2, 0.5, 0.9, 1 - 1e-9, 0.01, 0.7], len(z)),
-    )
+    y = np.resize([0, 1, 0.3, 1, 0], len(z))
+    p = np.resize([1e-12, 0.2, 0.5, 0.9, 1 - 1e-9, 0.01, 0.7], len(z))
     for model, target in itertools.permutations(operands):
         if agree(work_out(term, {model: z, target: y}), np.logaddexp(0, z) - y * z):
             return cross_entropy(apply("σ", model), target, BINARY)
@@ -107,13 +106,10 @@ def _binary_cross_entropy(term: Term, operands: list[Term], region: list[Term]) 
 
 
 def _one_hot_cross_entropy(term: Term) -> Term | None:
-    product = term.args[0] if term.kind == "sum" else term
-    if (
-        product is term
-        or product.kind != "·"
-        or not product.shape
-        or term.setting != (len(product.shape) - 1,)
-    ):
+    if term.kind != "sum":
+        return None
+    (product,) = term.args
+    if product.kind != "·" or not product.shape or term.setting != (len(product.shape) - 1,):
         return None
     for target, log in itertools.permutations(product.args):
         if log.kind == "log" and log.shape == target.shape and log.args[0].kind in ("softmax", "clip"):

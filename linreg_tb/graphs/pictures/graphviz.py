@@ -38,18 +38,16 @@ class Sketch:
 
 class Layout:
     def __init__(self, sketch: Sketch) -> None:
-        self._sketch, self._bottom = sketch, 0.0
+        self._sketch = sketch
+        self.bottom = 0.0  # where it stands in the whole picture
         with _LOCK, _no_font_warnings():
             self._graph = pygraphviz.AGraph(string=sketch.dot())
             self._graph.layout("dot")
         _, _, self.width, self.height = map(float, self._graph.graph_attr["bb"].split(","))
 
-    def move_to(self, bottom: float) -> None:
-        self._bottom = bottom
-
     def position(self, node: str) -> Point:
         x, y = map(float, self._graph.get_node(node).attr["pos"].split(","))
-        return x, y + self._bottom
+        return x, y + self.bottom
 
     def edge_of(self, node: str, side: int) -> Point:
         """The middle of its top for side 1, and of its bottom for −1."""
@@ -60,7 +58,7 @@ class Layout:
         """With every position fixed."""
 
         def moved(points: str) -> str:
-            return re.sub(r",(-?[\d.e]+)(?= |$)", lambda y: f",{float(y[1]) + self._bottom:.2f}", points)
+            return re.sub(r",(-?[\d.e]+)(?= |$)", lambda y: f",{float(y[1]) + self.bottom:.2f}", points)
 
         for name, attributes in self._sketch.nodes.items():
             whole.nodes[name] = f'{attributes} pos="{moved(self._graph.get_node(name).attr["pos"])}"'

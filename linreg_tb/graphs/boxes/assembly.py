@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from linreg_tb.graphs.chain import chain_rule
+from linreg_tb.graphs.boxes.groups import Group
 from linreg_tb.graphs.diagram import Box, Node, Wire
-from linreg_tb.graphs.groups import Group
-from linreg_tb.graphs.names import Names, full_name
+from linreg_tb.graphs.formulas.chain import chain_rule
+from linreg_tb.graphs.formulas.names import Names, full_name
+from linreg_tb.graphs.formulas.terms import Term, above, below
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.sizes import Sizes
-from linreg_tb.graphs.terms import Term, above, below
 from linreg_tb.graphs.text import constant_text
 
 MOST_NODES = 80  # a box with more ops than this opens to them only in TensorBoard's Graphs tab
@@ -49,14 +49,14 @@ def boxes(groups: list[Group], sizes: Sizes) -> tuple[Box, ...]:
 def wires(groups: list[Group], names: Names, losses: list[Term], sizes: Sizes) -> tuple[Wire, ...]:
     place = {group: index for index, group in enumerate(groups)}
     terms = below(losses) if len(losses) == 1 else []
-    trained = above((e for e in terms if e.kind == "leaf" and e.tensor and e.tensor.op.trainable), terms)
+    trained = above((each for each in terms if each.is_trainable), terms)
     made = []
     for group in groups:
         for source in (each for each in group.sources if each in place):
             back = ""
             if group.term and source.term and {group.term, source.term} <= trained:
                 back = chain_rule(group.term, source.term, names, names[losses[0]], sizes)
-            made.append(Wire(place[source], place[group], source.box.shape, back))
+            made.append(Wire(place[source], place[group], back))
     return tuple(made)
 
 

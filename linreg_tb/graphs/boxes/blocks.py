@@ -1,12 +1,13 @@
 """Fold a large model as its paper would: layers into blocks, and equal blocks into one, from their wiring."""
 
 import itertools
+import math
 import re
 from dataclasses import replace
 
+from linreg_tb.graphs.boxes.groups import Group
 from linreg_tb.graphs.diagram import Box, Skip
-from linreg_tb.graphs.groups import Group
-from linreg_tb.graphs.terms import ACTIVATIONS
+from linreg_tb.graphs.formulas.terms import ACTIVATIONS
 
 MOST_OPEN = 10  # a model of up to this many layers is shown whole
 MOST_BOXES = 24  # side by side, where nothing repeats
@@ -22,7 +23,8 @@ def folded(steps: list[Group]) -> list[Group]:
     shown = _opened(units, ("branches", "residual block"))
     if len(shown) > MOST_OPEN:
         shown = _repeats(units)
-        if len(branching := _opened(shown, ("branches",))) <= MOST_BOXES:  # as a U-Net, which is all skips
+        branching = _opened(shown, ("branches",))
+        if len(branching) <= MOST_BOXES:  # as a U-Net, which is all skips
             shown = branching
     shown = _at_most_a_page(shown)
     for each in shown:
@@ -87,12 +89,18 @@ def _reads(members: list[Group]) -> list[set[int]]:
             place.get(source, -1)
             for each in member.family()
             for source in each.sources
-            if source.box.kind == "forward"
-            or (source.box.kind == "input" and source.tensor and source.tensor.is_float)
+            if _carries_numbers(source)
         }
         - {index}
         for index, member in enumerate(members)
     ]
+
+
+def _carries_numbers(source: Group) -> bool:
+    """A step, or an input that is more than labels."""
+    if source.box.kind == "input" and source.tensor:
+        return source.tensor.is_float
+    return source.box.kind == "forward"
 
 
 def _segments(members: list[Group]) -> list[list[Group]]:
@@ -118,23 +126,24 @@ def _units(members: list[Group], *, merge: bool) -> list[Group]:
     segments = _segments(members)[::-1]
     while segments:
         segment, following = segments.pop(), segments[-1] if segments else []
-        kind = following[0].term.kind if len(following) == 1 and following[0].term else ""
-        if merge and (
-            unit := _residual(segment, following if kind in ACTIVATIONS and not following[0].children else [])
-        ):
-            if unit.children[-1] in following:
+        after = following if len(following) == 1 else []
+        residual = merge and _residual(segment, [each for each in after if _is_activation(each)])
+        if residual:
+            units.append(residual)
+            if residual.children[-1] in after:
                 segments.pop()
-            units.append(unit)
         elif len(segment) > 1 and _is_attention(segment):
-            projects = (
-                len(following) == 1 and following[0].parts[:1] and following[0].parts[0].startswith("dense")
-            )
-            units.append(_attention(segment + (segments.pop() if projects else [])))
+            is_projected = after and after[0].parts[0].startswith("dense")
+            units.append(_attention(segment + segments.pop() if is_projected else segment))
         elif len(segment) > 3 and len(segment) < len(members):
             units.append(_block("branches", _at_most_a_page(segment)))
         else:
             units += segment
     return units
+
+
+def _is_activation(layer: Group) -> bool:
+    return bool(layer.term and layer.term.kind in ACTIVATIONS and not layer.children)
 
 
 def _residual(segment: list[Group], after: list[Group]) -> Group | None:
@@ -150,11 +159,8 @@ def _residual(segment: list[Group], after: list[Group]) -> Group | None:
             branch |= reads[index] - {-1} if index in branch else set()
         branches.append(branch)
     side, main = sorted(branches, key=len)
-    if (
-        side & main
-        or len(side | main) < len(body)
-        or not all(-1 in reads[min(each)] for each in branches if each)
-    ):
+    from_input = all(-1 in reads[min(each)] for each in branches if each)
+    if side & main or len(side | main) < len(body) or not from_input:
         return None
     layers = _units([body[index] for index in sorted(main)], merge=False)
     aside = [body[index] for index in sorted(side)]
@@ -187,15 +193,8 @@ def _repeats(units: list[Group]) -> list[Group]:
     shown, start = [], 0
     while start < len(units):
         period, count = _longest_run(forms, start)
-        later = (
-            max(
-                (p * c for skip in range(1, period * count) for p, c in [_longest_run(forms, start + skip)]),
-                default=0,
-            )
-            if period > 1
-            else 0
-        )
-        if count == 1 or later > period * count:
+        later = (_longest_run(forms, start + skip) for skip in range(1, period * count))
+        if period > 1 and any(math.prod(each) > period * count for each in later):  # it starts out of step
             period = count = 1
         copies = [
             _joined(units[start + each * period : start + (each + 1) * period]) for each in range(count)

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from linreg_tb.graphs.notation import width
+from linreg_tb.graphs.formulas.notation import width
+from linreg_tb.graphs.formulas.terms import CONVOLUTIONS, NORMS, VIEWS, Term, below, inside
 from linreg_tb.graphs.ops import Op
-from linreg_tb.graphs.terms import CONVOLUTIONS, NORMS, VIEWS, Term, below, inside
 
 LINE = 44  # characters on the right of the equals sign
 WEIGHTED = {"@", "einsum", "lookup", *CONVOLUTIONS}
@@ -53,8 +53,8 @@ def cut(
         for part in parts(term):  # a box has room for the settings of one function
             if len(_notes(term, names)) > 1 and _notes(part, names):
                 end(part)
-        while width(term, names) > LINE and (long := list(parts(term))):
-            end(max(long, key=lambda each: width(each, names)))
+        while width(term, names) > LINE and any(parts(term)):
+            end(max(parts(term), key=lambda each: width(each, names)))
         is_draw = term.kind == "op" and re.search("Random|TruncatedNormal|^while$|^if$", term.setting[0])
         is_shared = uses[term] > 1 and (any_term or term.tensor) and not is_brief(term)
         attends = (
@@ -87,11 +87,10 @@ def find_layers(terms: list[Term]) -> dict[Term, str]:
     scopes = {each: _scope(each.tensor.op) for each in terms if each.tensor and each.args}
     known: set[tuple[str, ...]] = set()
     for term, scope in scopes.items():
-        for op in (arg.tensor.op for arg in term.args if arg.tensor and arg.tensor.op.type == "Variable"):
+        for op in (arg.op for arg in term.args if arg.is_variable):
             # Inside a function, a variable's op is named after its first reader, which says nothing.
-            owners = (op.name if "shared_name" in op.attrs and "/" not in op.title else op.title).split("/")[
-                :-1
-            ]
+            path = op.name if "shared_name" in op.attrs and "/" not in op.title else op.title
+            owners = path.split("/")[:-1]
             depths = [depth for depth, part in enumerate(scope, 1) if part in owners]
             if depths:
                 known.add(scope[: depths[-1]])

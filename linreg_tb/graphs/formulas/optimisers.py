@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg_tb.graphs.arithmetic import agree, work_out
-from linreg_tb.graphs.layers import option
+from linreg_tb.graphs.formulas.arithmetic import agree, work_out
+from linreg_tb.graphs.formulas.layers import option
+from linreg_tb.graphs.formulas.terms import Term, apply, below
 from linreg_tb.graphs.ops import Op
-from linreg_tb.graphs.terms import Term, apply, below
 
 
 class Assignment(NamedTuple):
@@ -45,16 +45,11 @@ def fused(op: Op, terms: list[Term]) -> list[Assignment]:
             mean = assigned(m, apply("+", apply("·", beta, m), step))
             return [squares, mean, assigned(w, apply("−", w, mean.written))]
         case "Adam", [w, m, v, power1, power2, rate, beta1, beta2, epsilon, g]:
-            mean, squares = (
-                assigned(m, averaged(m, beta1, g)),
-                assigned(v, averaged(v, beta2, apply("square", g))),
-            )
-            unbiased = apply(
-                "/", apply("·", rate, apply("sqrt", apply("−", 1, power2))), apply("−", 1, power1)
-            )
-            step = apply(
-                "/", apply("·", unbiased, mean.written), apply("+", apply("sqrt", squares.written), epsilon)
-            )
+            mean = assigned(m, averaged(m, beta1, g))
+            squares = assigned(v, averaged(v, beta2, apply("square", g)))
+            spread = apply("+", apply("sqrt", squares.written), epsilon)
+            grown = apply("·", rate, apply("sqrt", apply("−", 1, power2)))
+            step = apply("/", apply("·", apply("/", grown, apply("−", 1, power1)), mean.written), spread)
             return [mean, squares, assigned(w, apply("−", w, step))]
     return []
 
@@ -83,7 +78,7 @@ def memory_kind(line: Assignment, gradient: Term | None, lines: list[Assignment]
 def rule_name(parameter: Term, gradient: Term, lines: list[Assignment], kinds: Mapping[Term, str]) -> str:
     """By what the step is proportional to. The trial numbers are so large that an ε makes no difference."""
     last, *more = (line for line in lines if line.variable is parameter)
-    memories = {kind: e for e in lines if (kind := kinds.get(e.variable)) in ("m", "v", "s")}
+    memories = {kinds[each.variable]: each for each in lines if kinds.get(each.variable) in ("m", "v", "s")}
     g, m, v = np.array([3e3, -2e3, 7e3]), np.array([-5e3, 1e3, 2e3]), np.array([4e7, 9e6, 1e8])
     given = _settings(lines) | {gradient: g, parameter: np.array(100.0)}
     given |= {line.written: m if kind == "m" else v for kind, line in memories.items()}

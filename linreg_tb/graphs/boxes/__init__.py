@@ -1,0 +1,1 @@
+"""Formulas gathered into boxes, layers into blocks, and all of it into a diagram."""

@@ -1,0 +1,1 @@
+"""Ops read as terms, and terms written as a blackboard would."""

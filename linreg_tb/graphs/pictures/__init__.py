@@ -1,0 +1,1 @@
+"""A diagram laid out with Graphviz. Nothing here imports TensorFlow."""
