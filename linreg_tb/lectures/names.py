@@ -50,7 +50,7 @@ def rows(table: Any, **options: Any) -> tuple[Array, Array]:
     return data.X, data.y
 
 
-def runs_made_since(time: float, logdir: Path) -> list[Run]:
-    """Oldest first."""
-    runs = [Run.at(path, logdir) for path in store.run_paths(logdir) if path.stat().st_mtime >= time]
-    return [run for run in runs if run.created >= time and run.verdict != "running"]
+def runs_made_since(made_before: int, logdir: Path) -> list[Run]:
+    """This process's finished runs, without its first `made_before`."""
+    runs = [Run.at(path, logdir) for path in store.made_here[made_before:] if path.exists()]
+    return [run for run in runs if run.verdict != "running"]

@@ -2,7 +2,6 @@
 
 import io
 import linecache
-import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -20,7 +19,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.lectures.names import View, rows, runs_made_since
 from linreg_tb.lectures.parsing import Code, Lecture, mistake
-from linreg_tb.runs.store import slug
+from linreg_tb.runs import store
 from linreg_tb.views.notebook import results_table
 from linreg_tb.views.results import Run
 
@@ -74,11 +73,11 @@ class BlockRunner:
         self._output.views.append(View.of(runs, tab, keys))
 
     def _run(self, code: Code) -> None:
-        began = time.time()
+        made_before = len(store.made_here)
         name = f"<{self._lecture.path.name}, line {code.line}>"
         # AutoGraph and `watch` read the source back.
         linecache.cache[name] = (len(code.text), None, code.text.splitlines(keepends=True), name)
-        stem = slug(self._lecture.path.stem)
+        stem = store.slug(self._lecture.path.stem)
         try:
             with redirect_stdout(self._output.printed), _watching_into(self._logdir, stem):
                 exec(compile(code.text, name, "exec"), self.names)
@@ -89,7 +88,7 @@ class BlockRunner:
             what = kind + " ".join(str(error).split())
             raise mistake(self._lecture.path, code.line + line - 1, what) from error
         if code.view is not None:
-            made = runs_made_since(began, self._logdir)
+            made = runs_made_since(made_before, self._logdir)
             if made:
                 self.link(*made, **code.view)
 

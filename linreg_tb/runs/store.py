@@ -19,6 +19,7 @@ LIVE = "live.npz"  # the latest snapshot, while the run trains
 LOCK = "run.lock"
 EVENTS_SUFFIX = ".linreg"
 _EPOCH = 1_767_225_600  # 2026-01-01
+made_here: list[Path] = []  # by this process, oldest first. Others may share its log directory.
 
 
 def check_name(name: str | None) -> None:
@@ -50,6 +51,7 @@ def new_run(logdir: str | Path, stem: str) -> Iterator[Path]:
         with suppress(FileExistsError):
             path.mkdir()
             break
+    made_here.append(path.absolute())
     try:
         with FileLock(path / LOCK):
             yield path

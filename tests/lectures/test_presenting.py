@@ -169,6 +169,14 @@ def test_the_manual_lists_every_lecture_and_its_example_runs(present, cli):
     assert (outcome.status, "diverged" in outcome.out) == (0, True)
 
 
+def test_a_block_does_not_show_a_run_that_another_process_made_meanwhile(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = 'import shutil\nmine = fit("line", name="mine")\nshutil.copytree(mine.path, "logs/theirs-1")'
+    (tmp_path / "own.md").write_text(f"# T\n```python panels=fit\n{code}\n```\n", encoding="utf-8")
+    (output,) = outputs(parsing.read(tmp_path / "own.md"), Path("logs"))
+    assert [run["run"].partition("-")[0] for run in output["runs"]] == ["mine"]
+
+
 def test_a_watched_block_shows_its_own_runs_and_keeps_them_in_the_logs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (
