@@ -134,6 +134,8 @@ def _unexplained(case: Case) -> Finding | None:
     if case.diverged:
         return Finding("diverged", "fault", "The loss blew up, and no change that was tried would prevent it")
     if case.failed and case.comparable and case.aim < NO_PATTERN:
+        if case.is_flat and case.result.loss < 1.05 * case.own_best.loss:
+            return None  # it does all that its loss asks
         cause = (
             f"The run ends with {case.result.words}, where a simple curve gets {case.yardstick.words}. "
             "No change that was tried cured that"

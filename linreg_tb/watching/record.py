@@ -18,6 +18,7 @@ from linreg_tb.core.interrupts import deferred_interrupt
 from linreg_tb.core.limits import MAX_STEPS
 from linreg_tb.core.settings import LoopOptions, checked
 from linreg_tb.diagnosis.loops import diagnose_loop
+from linreg_tb.graphs.capture import capture
 from linreg_tb.models.problems import Parts
 from linreg_tb.quadratic.table_training import Part, TableTraining, split
 from linreg_tb.runs import store
@@ -25,7 +26,7 @@ from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import LIVE_SECONDS, Recorder
 from linreg_tb.tables.loading import load_dataset
 from linreg_tb.train.task import Task
-from linreg_tb.train.tf_model import loss_graph
+from linreg_tb.train.tf_model import Network, batch_specs
 from linreg_tb.train.wires import TaskGraph
 from linreg_tb.views.results import Run
 from linreg_tb.watching.loop_training import FunctionLandscape, LossFunction, OwnLoss, training_of
@@ -178,7 +179,15 @@ def _graph_of(problem: TableTraining) -> TaskGraph:
     """The loop's own ops and batches cannot be seen from here, so the graph is the loss that is logged."""
     task = Task(replace(problem, settings=replace(problem.settings, batch_size=None, epochs=MAX_STEPS)))
     task.note += " (the model and its loss, not the loop's own ops)"
-    return TaskGraph(loss_graph(task), task)
+    network = Network(task.start, task.shown)
+
+    def loss(X: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            value = network.loss(X, y)
+        tape.gradient(value, network.parameters())  # which puts the gradients on the wires
+        return value
+
+    return TaskGraph(capture(loss, *batch_specs(task)), task)
 
 
 def _numbers(value: Any) -> Any:

@@ -76,6 +76,23 @@ def test_a_plane_for_exclusive_or(logs):
     assert [(each["kind"], each["level"]) for each in found] == [("no-nonlinearity", "fault")]
 
 
+def test_a_quantile_is_meant_to_miss(logs):
+    x, line = ((YEARS[:, 0] - 2005) / 9).astype("float32"), tf.Variable([0.0, 0.0])
+    y = x + np.random.default_rng(2).normal(size=60).astype("float32")
+
+    @tf.function
+    def step():
+        with tf.GradientTape() as tape:
+            miss = y - (line[0] * x + line[1])
+            loss = tf.reduce_mean(tf.maximum(0.97 * miss, -0.03 * miss))
+        line.assign_sub(0.5 * tape.gradient(loss, line))
+
+    with linreg_tb.watch(logdir=logs) as watcher:
+        for _ in range(300):
+            step()
+    assert watcher.runs[0].findings == []
+
+
 def test_the_first_nan_has_its_op_and_step(logs):
     x, w, losses = tf.constant([1.0, 2.0, 3.0]), tf.Variable(1.0), []
     with linreg_tb.watch(logdir=logs) as watcher:

@@ -42,7 +42,8 @@ def wrong_rate(case: Case, trials: Trials, exact_cause: str = "") -> Finding | N
     """`exact_cause` is what theory says of a rate over the limit."""
     trial, rate = _best_rate(case, trials), case.evidence.rate
     steadied = trial.factor < 1 and case.result.miss > 10 and trial.result.loss < case.trace.loss[0]
-    helps = steadied or trials.cures(trial)
+    # Some losses, such as a quantile's, aim off the middle of the data. A worse descent then looks better.
+    helps = steadied or (trials.cures(trial) and trial.result.loss < case.result.loss)
     if not (helps or exact_cause):
         return None
     named, line = (f"The rate {number(rate.value)}", rate.line) if rate else ("The rate", None)

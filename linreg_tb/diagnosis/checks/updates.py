@@ -109,7 +109,9 @@ def not_updated(case: Case) -> Finding | None:
         {name: np.full(np.shape(graph.state[op]), op not in stuck) for name, op in wider.parameters.items()}
     )
     without, together = (case.result_of(wider, minimised(wider, start, each)) for each in (free > 0, True))
-    if not case.much_better(together, without):
+    # Layers are frozen on purpose, but hardly a line's own trainable weight or bias.
+    forgotten = not parts.hidden_layers and all(op.trainable for op in stuck) and graph.rows >= 30
+    if not (case.much_better(together, without) or (forgotten and together.miss < without.miss - GOOD)):
         return None
     names = listed([case.name_of(op) for op in stuck])
     cause = (
