@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from linreg_tb.graphs.lines import Lines, shape_of
+from linreg_tb.graphs.pictures.lines import Lines, shape_of
 from linreg_tb.lectures import catalogue, parsing
 from linreg_tb.lectures.parsing import QUOTATION, Code, Prose, Result
 from linreg_tb.lectures.running import BlockRunner
