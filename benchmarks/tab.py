@@ -1,24 +1,52 @@
-"""The Regression tab in Chromium: from a click on the tab until all is drawn, and one step of the slider."""
+"""The Regression tab in Chromium: its opening, one step of the slider, and opening a block of ResNet-50.
+
+An opening is timed from a click on the tab: to the first drawing, which has all but the charts' ticks and
+labels, and until those are there too. The first opening has an empty cache.
+"""
 
 import shutil
 import tempfile
-import time
+from contextlib import contextmanager
 from statistics import median
 
+import keras
 import numpy as np
 from playwright.sync_api import sync_playwright
 
 import linreg_tb
 from linreg_tb.views.launcher import Board
 
-ONE_STEP = """async step => {
-    const slider = document.querySelector("#step"), before = document.body.dataset.step;
-    const frame = () => new Promise(requestAnimationFrame), began = performance.now();
-    slider.value = step;
-    slider.dispatchEvent(new Event("input", { bubbles: true }));
-    while (document.body.dataset.step === before || !("drawn" in document.body.dataset)) await frame();
-    await frame();
-    return performance.now() - began;
+# For TensorBoard's page. `timed` gives the milliseconds until a change is on the screen.
+HELPERS = """
+if (window === top) {
+    let tab = null;
+    const frameIn = (root) => root.querySelector("iframe[src*=linreg]") ??
+        [...root.querySelectorAll("*")].map((it) => it.shadowRoot && frameIn(it.shadowRoot)).find(Boolean);
+    window.inTab = (selector) => (tab ??= frameIn(document))?.contentDocument.querySelector(selector);
+    window.timed = async (act, isDone) => {
+        const began = performance.now();
+        act();
+        while (!isDone()) await new Promise(requestAnimationFrame);
+        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+        return performance.now() - began;
+    };
+}"""
+OPENING = """async link => {
+    const open = () => { location.hash = new URL(link).hash };
+    const whole = timed(() => {}, () => inTab("[data-drawn]"));
+    return Promise.all([timed(open, () => inTab(".moving path")), whole]);
+}"""
+ONE_STEP = """stop => {
+    const [slider, before] = [inTab("#step"), inTab("body").dataset.step];
+    const move = () => Object.assign(slider, { value: stop }).dispatchEvent(new Event("input"));
+    return timed(move, () => inTab("[data-drawn]") && inTab("body").dataset.step !== before);
+}"""
+ONE_BLOCK = """async index => {
+    const block = inTab("#diagram").querySelectorAll(".box.block")[index];
+    const open = () => block.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+    const taken = await timed(open, () => inTab("#graph-path button"));
+    await timed(() => inTab("#graph-path button").click(), () => true);
+    return taken;
 }"""
 
 
@@ -27,42 +55,57 @@ def wide(rows, features, logdir):
     return [linreg_tb.fit(X, X.sum(axis=1) + X[:, 0] ** 2, logdir=logdir)]
 
 
+def rates(logdir):
+    return linreg_tb.sweep("plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir)
+
+
 CASES = {
     "the `keras` tutorial": lambda logdir: [linreg_tb.run("keras", logdir=logdir)],
+    "`circle --hidden 16`": lambda logdir: [linreg_tb.fit("circle", hidden=16, logdir=logdir)],
     "1,000,000 rows × 10": lambda logdir: wide(1_000_000, 10, logdir),
     "100 features": lambda logdir: wide(10_000, 100, logdir),
     "1,000 features": lambda logdir: wide(10_000, 1_000, logdir),
-    "one of 100 runs": lambda logdir: linreg_tb.sweep("plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir)[
-        :1
-    ],
-    "100 runs overlaid": lambda logdir: linreg_tb.sweep(
-        "plane", lr=np.linspace(0.01, 0.5, 100), logdir=logdir
-    ),
+    "one of 100 runs": lambda logdir: rates(logdir)[:1],
+    "100 runs overlaid": rates,
 }
+
+
+@contextmanager
+def browsing(make_runs):
+    """A new browser's page, and the link to the first run with the others laid over it."""
+    with tempfile.TemporaryDirectory() as logdir:
+        runs = make_runs(logdir)
+        with Board(logdir, port=0) as board, sync_playwright() as playwright:
+            board.wait_for(runs)
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1366, "height": 768})
+            page.add_init_script(HELPERS)
+            yield page, board.link(runs[:1], compare=",".join(run.name for run in runs[1:]))
 
 
 def opening(page, link):
     page.goto("about:blank")
-    page.goto(link.replace("#linreg", "#text"))
-    page.wait_for_load_state("networkidle")
-    began = time.perf_counter()
-    page.evaluate("link => { location.hash = new URL(link).hash }", link)
-    frame = page.wait_for_selector("iframe[src*=linreg]", state="attached").content_frame()
-    frame.wait_for_function("document.querySelector('body[data-drawn]')")
-    return frame, time.perf_counter() - began
+    page.goto(link.replace("#linreg", "#text"), wait_until="networkidle")
+    return " | ".join(f"{each / 1000:.2f} s" for each in page.evaluate(OPENING, link))
 
 
-print("| run | first opening | again | a slider step |\n|---|--:|--:|--:|")
-with sync_playwright() as playwright:
+def main():
+    print("| run | first drawing | whole | again: first drawing | whole | a slider step |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, train in CASES.items():
-        with tempfile.TemporaryDirectory() as logdir:
-            runs = train(logdir)
-            with Board(logdir) as board:
-                board.wait_for(runs)
-                link = board.link(runs[:1], compare=",".join(run.name for run in runs[1:]))
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-                page = browser.new_page(viewport={"width": 1366, "height": 768})
-                (_, first), (frame, again) = opening(page, link), opening(page, link)
-                step = median(frame.evaluate(ONE_STEP, stop) for stop in range(20))
-                browser.close()
-        print(f"| {name} | {first:.2f} s | {again:.2f} s | {step:.0f} ms |", flush=True)
+        with browsing(train) as (page, link):
+            first, again = opening(page, link), opening(page, link)
+            step = median(page.evaluate(ONE_STEP, stop) for stop in range(20))
+        print(f"| {name} | {first} | {again} | {step:.0f} ms |", flush=True)
+
+    resnet = keras.applications.ResNet50(weights=None)
+    with browsing(lambda logdir: [linreg_tb.write_graph(resnet, logdir=logdir)]) as (page, link):
+        page.goto(link)
+        blocks = page.frame_locator("iframe[src*=linreg]").locator("#diagram .box.block")
+        blocks.first.wait_for()
+        taken = [page.evaluate(ONE_BLOCK, index) for index in range(blocks.count())]
+    print(f"\nOpening a block of ResNet-50: median {median(taken):.0f} ms, slowest {max(taken):.0f} ms")
+
+
+if __name__ == "__main__":
+    main()

@@ -16,7 +16,7 @@ from linreg_tb.core.files import log_directory, patiently
 from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.summary import Summary
-from linreg_tb.views.scene import scene, told
+from linreg_tb.views.scene import scene, words
 from linreg_tb.views.scene.track import track
 
 _READERS = ThreadPoolExecutor(16)  # one by one, each read would wait 40 ms for TensorBoard's data server
@@ -92,7 +92,7 @@ class Catalogue:
                 # The words are the snapshot's own, so that they count the same steps as the slider.
                 own, drawn = _scene(stored, wanted)
                 verdict = "interrupted" if summary.verdict == "interrupted" else own.verdict
-                return drawn | told(replace(own, run=run, verdict=verdict))
+                return drawn | words(replace(own, run=run, verdict=verdict))
         return scene(Snapshot(summary))
 
     def tracks(self, runs: list[str]) -> list[dict[str, Any] | None]:

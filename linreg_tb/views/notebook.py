@@ -113,8 +113,9 @@ def _fewer_stops(snapshot: Snapshot, stride: int, opens_at: str | None) -> Snaps
 
 def _frame(call: str, style: str) -> str:
     """`call` is to a function of static/cell.js."""
-    script = (STATIC / "cell.js").read_text("utf-8") + call
-    document = html.escape(f'<!DOCTYPE html><script type="module">{script}</script>')
+    # Not as a module, after which Firefox would refuse the page's import map.
+    script = (STATIC / "cell.js").read_text("utf-8").replace("export ", "")
+    document = html.escape(f"<!DOCTYPE html><script>{{{script}{call}}}</script>")
     return f'<iframe srcdoc="{document}" title="Regression" style="{style}"></iframe>'
 
 

@@ -64,23 +64,21 @@ def _fit(drawn: dict[str, Any] | None) -> Iterator[str]:
     if not drawn:
         return
 
-    def predictions(stored: str, X: Array) -> Array | None:
+    def predictions(stored: str, X: Array) -> Array:
         if drawn[stored] is not None:
             return np.asarray(drawn[stored][-1], dtype=float)
-        return None if drawn["models"] is None else X @ drawn["models"][-1, :-1] + drawn["models"][-1, -1]
+        return np.asarray(X @ drawn["models"][-1, :-1] + drawn["models"][-1, -1])
 
     rows, target = drawn["train"], drawn["target"]["name"]
-    if len(drawn["inputs"]) == 1 and len(drawn["classes"] or ()) <= 2:
-        name, column, probe = drawn["inputs"][0]["name"], drawn["inputs"][0]["column"], drawn["probe"]
-        if (curve := predictions("onProbe", probe)) is not None:
-            # Of two classes, the scene has the log-odds.
-            line = np.column_stack(
-                [probe[:, column], 1 / (1 + np.exp(-curve)) if drawn["classes"] else curve]
-            )
-            yield _chart("The fit", (name, target), line, dots=_thinned(rows[:, [column, -1]]))
-    elif not drawn["classes"] and (predicted := predictions("predicted", rows[:, :-1])) is not None:
+    inputs, classes, probe = drawn["inputs"], drawn["classes"], drawn["probe"]
+    if len(inputs) == 1 and len(classes) <= 2:
+        column, curve = inputs[0]["column"], predictions("onProbe", probe)
+        heights = 1 / (1 + np.exp(-curve)) if classes else curve  # of two classes, the scene has the log-odds
+        line = np.column_stack([probe[:, column], heights])
+        yield _chart("The fit", (inputs[0]["name"], target), line, dots=_thinned(rows[:, [column, -1]]))
+    elif not classes:
         perfect = np.repeat([[rows[:, -1].min()], [rows[:, -1].max()]], 2, axis=1)
-        dots = _thinned(np.column_stack([rows[:, -1], predicted]))
+        dots = _thinned(np.column_stack([rows[:, -1], predictions("predicted", rows[:, :-1])]))
         yield _chart("Predicted against actual", (f"actual {target}", "predicted"), perfect, dots)
 
 
@@ -102,9 +100,8 @@ def _chart(title: str, names: tuple[str, ...], line: Array, dots: Array, log: bo
     low, high = points.min(axis=0), points.max(axis=0)
 
     def pixels(points: Array) -> Array:
-        shares = (points / 2 - low / 2) / np.where(
-            high > low, high / 2 - low / 2, 1
-        )  # halved against overflow
+        # Halved, or the differences could overflow.
+        shares = (points / 2 - low / 2) / np.where(high > low, high / 2 - low / 2, 1)
         return np.column_stack([shares[:, 0] * WIDTH, (1 - shares[:, 1]) * HEIGHT])
 
     def text(words: str, place: str) -> str:

@@ -38,7 +38,7 @@ def runs(logdir):
     }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def board(logdir, runs):
     with Board(logdir) as started:
         started.wait_for(runs.values())

@@ -75,7 +75,7 @@ def test_contours_from_a_grid_are_level_lines_of_the_loss(report):
 
 def test_a_plane_through_many_parameters_says_so_and_owns_up_to_the_loss_off_it(report):
     frame, toy = linked(report, "wave", step=0), toys()["wave"]
-    assert "moves most (19 parameters)" in frame.inner_text("#surface .key")
+    assert "a flat cut through 19 parameters" in frame.inner_text("#surface .key")
     assert frame.inner_text("#surface .caption").startswith(f"loss {toy.trace.loss[0]:.3g}, but")
     assert not linked(report, "wave").inner_text("#surface .caption")  # the plane goes through the end
     assert not frame.is_visible("text=What if")

@@ -1,5 +1,7 @@
 """What the charts show, against the runs' own numbers."""
 
+import re
+
 import numpy as np
 import pytest
 from browser import drawn, named, painted, traces
@@ -76,6 +78,16 @@ def test_a_wide_model_shows_predictions_residuals_and_any_pair(tab, runs):
         np.array(painted(drawn(frame.page), "fit", "model"))[:, 1], predicted - rows[:, -1], atol=1
     )
     assert frame.text_content("#surface .xtitle") == "w for x1, scaled"
+
+
+def test_a_long_equation_begins_with_the_features_that_matter_most(tab, runs):
+    run = runs["wide"]
+    spreads = run.snapshot.sample[:, :-1].std(axis=0)
+    effects = dict(zip(run.w, np.abs([*run.w.values()]) * spreads, strict=True))
+    frame = tab("wide")
+    named_terms = re.findall(r"·(x\d+)", frame.inner_text("#equation"))
+    assert named_terms[:8] == sorted(effects, key=effects.get, reverse=True)[:8]
+    assert frame.locator("#weights tbody tr").count() == 41
 
 
 def test_two_features_have_two_panels_and_a_plane(tab, runs):

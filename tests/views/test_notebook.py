@@ -77,14 +77,13 @@ def test_four_runs_make_a_small_notebook_even_if_all_are_networks(executed):
     assert len(nbformat.writes(executed).encode()) - sum(sizes) + 4 * max(sizes) < 7_000_000
 
 
-def test_a_run_borrows_plotly_from_a_cell_above_or_below(page, executed):
-    first, latest = (each for each in outputs(executed) if "lend(&quot;" in each)
-    network = html_of(executed, "network")
-    for cells in (first + network, network + latest):
-        page.set_content(cells)
-        frame = page.frame_locator("iframe:visible")
-        expect(frame.locator("#step-text")).to_have_text("300 of 300", timeout=60_000)
-        expect(frame.locator("#fit .xtitle")).to_have_text("x1", timeout=60_000)
+def test_a_run_borrows_plotly_from_a_cell_that_loads_later(page, executed):
+    _, latest = (each for each in outputs(executed) if "lend(&quot;" in each)
+    page.set_content(html_of(executed, "network"))
+    page.evaluate("cell => document.body.insertAdjacentHTML('beforeend', cell)", latest)
+    frame = drawn(page)
+    assert (frame.inner_text("#step-text"), frame.text_content("#fit .xtitle")) == ("300 of 300", "x1")
+    assert frame.locator("#fit .main-svg").first.evaluate("it => getComputedStyle(it).position") == "absolute"
 
 
 def test_a_lecture_asks_before_its_code_and_folds_the_answer(executed):

@@ -36,14 +36,10 @@ def test_a_report_of_several_runs_compares_them_on_a_phone(page, runs, logdir, c
     assert "Only a report" in cli("export", *names, "--logdir", logdir, "-o", "all.csv").err
 
 
-def test_a_run_in_training_has_a_slider_but_no_numbers_on_its_graph(page, runs):
-    page.set_content(report_html(replace(runs["line"].snapshot, numbers={})))
-    assert drawn(page).inner_text("#step-text") == "60 of 60"
+def test_a_graph_with_no_numbers_alone_or_in_training(page, runs):
+    page.set_content(report_html(runs["graph"].snapshot, replace(runs["line"].snapshot, numbers={})))
+    assert drawn(page).is_visible("#diagram svg")
+    page.select_option("#run", runs["line"].name)
+    assert drawn(page, runs["line"].name).inner_text("#step-text") == "60 of 60"
     assert page.is_visible("#diagram svg")
     assert not page.is_visible("#graph-key")
-
-
-def test_a_report_of_a_graph_alone(page, runs, tmp_path):
-    runs["graph"].export(path := tmp_path / "graph.html")
-    page.goto(path.as_uri())
-    assert drawn(page).is_visible("#diagram svg")

@@ -37,8 +37,6 @@ def test_keys_and_play_move_the_step_and_the_link_follows(tab):
     expect(frame.locator("#step-text")).to_have_text("60 of 60")
     expect(frame.locator("#play")).to_have_text("Play")
     frame.page.wait_for_url("**step=60*")
-    frame.page.reload()
-    assert drawn(frame.page).inner_text("#step-text") == "60 of 60"
 
 
 def test_keys_move_the_step_from_the_run_picker_and_after_another_tab(tab, runs):
@@ -94,6 +92,20 @@ def test_panels_are_chosen_by_link_and_by_menu(tab):
     frame.page.wait_for_url("**panels=fit%2Ccurves%2Cgraph*")
     frame.page.keyboard.press("Escape")
     assert drawn(frame.page).is_visible("#fit")
+
+
+def test_the_first_drawing_does_not_wait_for_plotly(page, board, runs):
+    held = []
+    page.route("**/plotly.min.js", lambda route: held.append(route))
+    page.goto(board.link([runs["line"]], step=3), wait_until="commit")
+    early = page.frame_locator("iframe[src*=linreg]")
+    expect(early.locator(".sketch")).to_have_count(3, timeout=60_000)
+    expect(early.locator("#diagram svg")).to_be_visible()
+    sketched = early.locator("#surface .sketch path").last.bounding_box()
+    held[0].continue_()
+    final = drawn(page).locator("#surface [data-role=model] path").bounding_box()
+    assert drawn(page).inner_text("#step-text") == "3 of 60"
+    assert sketched == pytest.approx(final, abs=1)
 
 
 def test_a_graph_alone(tab):

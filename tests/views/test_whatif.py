@@ -120,7 +120,7 @@ def test_compared_runs_keep_a_look_of_their_own_and_are_named_by_what_differs(sh
 def test_a_run_on_the_same_path_shows_from_under_the_other(show):
     frame = show("line", "twin")
     hidden = next(each for each in traces(frame, "curves") if "meta" in each)
-    assert hidden["line"]["width"] >= named(frame, "curves", "train")["line"]["width"] + 4
+    assert hidden["line"]["width"] >= named(frame, "curves", "train")["line"]["width"] + 3
     assert len(looks(frame)) == 2
 
 

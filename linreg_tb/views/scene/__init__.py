@@ -5,23 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES
 from linreg_tb.core.wording import equation, number
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import Summary
-from linreg_tb.views.scene.fit import encoding_of, fit
+from linreg_tb.views.scene.fit import encoding_of, fit, spreads
 from linreg_tb.views.scene.surface import surface
 from linreg_tb.views.scene.track import measures, track
 from linreg_tb.views.scene.weights import weights
 
 EQUATION_LETTERS = 170  # two lines
-SPELT_OUT = 6  # a model that is no line is shown by its parameters, up to this many
+SPELT_OUT = 6  # parameters that are sure to fit in an equation
 
 
 @np.errstate(all="ignore")
 def scene(snapshot: Snapshot, wanted: Sequence[str] = ()) -> dict[str, Any]:
     """`wanted` are the tags of parameters that must be among those sent."""
-    always = {**told(snapshot.summary), "source": snapshot.source}
+    always = {**words(snapshot.summary), "source": snapshot.source}
     if not snapshot.arrays:
         return always | {"graph": _graph(snapshot, [])}
     trace = snapshot.trace
@@ -43,8 +44,8 @@ def scene(snapshot: Snapshot, wanted: Sequence[str] = ()) -> dict[str, Any]:
     }
 
 
-def told(summary: Summary) -> dict[str, Any]:
-    """The words above the charts."""
+def words(summary: Summary) -> dict[str, Any]:
+    """What stands above the charts."""
     return {
         key: getattr(summary, key)
         for key in ("run", "verdict", "headline", "findings", "diagnosis", "facts", "notes")
@@ -52,18 +53,26 @@ def told(summary: Summary) -> dict[str, Any]:
 
 
 def _equations(snapshot: Snapshot, frames: Any) -> list[str]:
-    line, size = snapshot.line, snapshot.layout.size
-    if line is None:
-        if not len(snapshot.tags) == size <= SPELT_OUT:
-            hidden = " + ".join(map(str, snapshot.settings.hidden))
-            kind = f"{hidden} hidden units," if hidden else "A model with"
-            return [f"{kind} {size:,} parameters"] * len(frames)
+    size = snapshot.layout.size
+    if snapshot.line is not None:
+        return _formulas(snapshot, snapshot.line[frames])
+    if len(snapshot.tags) == size <= SPELT_OUT:
         return [
             ", ".join(f"{tag} = {_value(value)}" for tag, value in zip(snapshot.tags, row, strict=True))
             for row in snapshot.arrays["scalars"][frames]
         ]
-    encoding = encoding_of(snapshot, line.shape[1] - 1)
-    target, names = encoding.target.name, encoding.names
+    hidden = " + ".join(map(str, snapshot.settings.hidden))
+    kind = f"{hidden} hidden units," if hidden else "A model with"
+    return [f"{kind} {size:,} parameters"] * len(frames)
+
+
+def _formulas(snapshot: Snapshot, lines: Array) -> list[str]:
+    """The end of a long one may be cut off, so its terms come in the order of their effect."""
+    encoding = encoding_of(snapshot, lines.shape[1] - 1)
+    order = np.arange(len(encoding.names))
+    if len(order) > SPELT_OUT and all(feature.power == 1 for feature in encoding.features):
+        order = np.argsort(-np.abs(lines[-1, :-1] * spreads(snapshot)), kind="stable")
+    target, names = encoding.target.name, np.array(encoding.names)[order].tolist()
     room = max(1, int(np.searchsorted(np.cumsum([len(name) + 10 for name in names]), EQUATION_LETTERS)))
     dates = [each.column for each in (encoding.target, *encoding.features) if each.date]
     aside = f"  ({dates[0]} in days since 1970)" if dates else ""
@@ -76,7 +85,7 @@ def _equations(snapshot: Snapshot, frames: Any) -> list[str]:
             return f"P({target} = {encoding.classes[1]}) = σ({terms}){aside}"
         return f"{target} = {terms}{aside}"
 
-    return [formula(w, b) for *w, b in line[frames].tolist()]
+    return [formula(w, b) for *w, b in lines[:, [*order, -1]].tolist()]
 
 
 def _scores(snapshot: Snapshot, frames: Any) -> list[str]:
@@ -93,7 +102,9 @@ def _scores(snapshot: Snapshot, frames: Any) -> list[str]:
 
 
 def _value(value: float, digits: int = 5) -> str:
-    return "NaN" if np.isnan(value) else "overflowed" if np.isinf(value) else number(value, digits)
+    if np.isfinite(value):
+        return number(value, digits)
+    return "NaN" if np.isnan(value) else "overflowed"
 
 
 def _graph(snapshot: Snapshot, steps: list[int]) -> dict[str, Any] | None:

@@ -74,7 +74,7 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
         directions, _, shares = main_plane(snapshot.trace, optimum)
         labels = {f"direction-{i + 1}": direction_label(i, share) for i, share in enumerate(shares)}
         spaces["path"] = space(labels, directions, directions, bowl.design @ directions.T)
-    unscaled = "path" if "path" in spaces and not table else "data"
+    unscaled = "path" if "path" in spaces and snapshot.line is None else "data"
     return {
         "tags": shown,
         "pair": pair,

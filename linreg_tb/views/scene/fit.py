@@ -20,7 +20,7 @@ def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
     columns, probe = probed(snapshot)
     drawn = {
         "target": _axis(encoding.target),
-        "spreads": arrays.get("spreads", snapshot.sample[:, :-1].std(axis=0)),
+        "spreads": spreads(snapshot),
         "classes": encoding.classes,
         "inputs": inputs_of(snapshot, columns, probe),
         "rows": summary.rows,
@@ -43,6 +43,13 @@ def fit(snapshot: Snapshot, frames: Any) -> dict[str, Any] | None:
         *shown, count = arrays["units"].tolist()
         drawn["units"] = dict(shown=shown, count=count, parts=sendable(arrays["unit_parts"]))
     return drawn | {name: arrays.get(name) for name in OF_ROWS}
+
+
+def spreads(snapshot: Snapshot) -> Array:
+    """Each feature's standard deviation, or 1 where the run has no rows to tell it from."""
+    if "sample" not in snapshot.arrays:
+        return np.ones(1)
+    return snapshot.arrays.get("spreads", snapshot.sample[:, :-1].std(axis=0))
 
 
 def encoding_of(snapshot: Snapshot, features: int) -> Encoding:

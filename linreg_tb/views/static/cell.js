@@ -1,4 +1,4 @@
-// Starts the page in a notebook's cell. views/notebook.py puts this script in a frame, and calls one of the two.
+// Starts the page in a notebook. views/notebook.py puts this script in a frame, with a call to `lend` or `show`.
 
 const channel = new BroadcastChannel("linreg-tb plotly"); // to the other frames of the notebook
 
@@ -12,6 +12,7 @@ export function lend(plotly) {
 export async function show(page, ownPlotly) {
   const [script, markup] = await Promise.all([ownPlotly ?? (await borrowed()), page].map(unzipped));
   channel.close();
+  document.write("<!DOCTYPE html><head>"); // this empties the document, to which plotly then adds its styles
   document.head.append(Object.assign(document.createElement("script"), { text: script }));
   document.write(markup);
   document.close();

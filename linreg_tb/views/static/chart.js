@@ -106,12 +106,8 @@ export class Chart {
     this.yaxis = JSON.stringify(yaxis);
     if (yaxis) this.layout = { ...this.layout, yaxis };
     const traces = this.replots ? this.traces() : this.figure.traces;
-    await Plotly.react(
-      this.plot,
-      traces.map((trace) => this.dated(trace)),
-      this.layout,
-      CONFIG,
-    );
+    const data = traces.map((trace) => this.dated(trace));
+    await Plotly.react(this.plot, data, this.layout, CONFIG);
     this.repaint();
   }
 
@@ -138,11 +134,8 @@ export class Chart {
     const painted = moving.map((trace) => {
       const axes = this.axes(trace);
       const [[x, y], [width, height]] = ["_offset", "_length"].map((key) => axes.map((axis) => axis[key]));
-      const group = paint(
-        trace,
-        trace.x.map((value, i) => this.pixelsOf([value, trace.y[i]], axes)),
-        [width, height],
-      );
+      const points = trace.x.map((value, i) => this.pixelsOf([value, trace.y[i]], axes));
+      const group = paint(trace, points, [width, height]);
       group.dataset.role = trace.role ?? "";
       return svgElement("svg", { x, y, width, height, overflow: trace.fill ? "hidden" : "visible" }, group);
     });

@@ -18,7 +18,8 @@ export function classesFigure(state) {
   const share = (right) => `${short(100 * right)}%`;
   const captionAt = (frame) =>
     `${share(fit.right[frame])} right${fit.right_test ? `, test ${share(fit.right_test[frame])}` : ""}`;
-  return { captionAt, ...(tabled ? confusion : fit.inputs.length === 1 ? chances : boundary)(state) };
+  if (tabled) return { captionAt, ...confusion(state) };
+  return { captionAt, ...(fit.inputs.length === 1 ? chances(state) : boundary(state)) };
 }
 
 const hueOf = ({ classes }, index) => hue(index, classes.length);

@@ -4,7 +4,8 @@ import { element, fillSelect } from "./dom.js";
 import { fallsEarly } from "./scales.js";
 
 export function isOn(key, state) {
-  return key in state.view ? state.view[key] !== "0" : key === "logsteps" && fallsEarly(state);
+  if (key in state.view) return state.view[key] !== "0";
+  return key === "logsteps" && fallsEarly(state);
 }
 
 export function axesOf(view, { pair, spaces, units: usual }) {
@@ -46,11 +47,7 @@ export class AxisPickers {
       data: surface.spaces.scaled ? "Data units" : "Parameters",
       path: "Path's plane",
     };
-    fillSelect(
-      this.units,
-      Object.entries(names).filter(([units]) => surface.spaces[units]),
-      axes.units,
-    );
+    fillSelect(this.units, Object.entries(names).filter(([units]) => surface.spaces[units]), axes.units);
     this.units.hidden = this.units.length < 2;
     // Three lists would not fit beside the title.
     this.menu.hidden = tags.length <= 2;
@@ -60,11 +57,7 @@ export class AxisPickers {
     const name = (tag) => (mixed && tag !== "b" ? `direction ${surface.tags.indexOf(tag) + 1}` : tag);
     for (const [own, other] of ["xy", "yx"]) {
       const select = this[own];
-      fillSelect(
-        select,
-        tags.map((tag) => [tag, name(tag)]),
-        axes[own],
-      );
+      fillSelect(select, tags.map((tag) => [tag, name(tag)]), axes[own]);
       this.labels[own].hidden = axes.units === "path";
       select.onchange = () => {
         const swapped = select.value === axes[other];

@@ -38,7 +38,8 @@ export function fitFigure(state) {
   if (chosen === "hidden") return unitsFigure(state);
   // A network's surface over two inputs may look like anything between two cuts through it.
   const isCurve = fit.inputs.length === 1 || (fit.inputs.length === 2 && fit.models);
-  const usual = fit.classes.length ? classesFigure : isCurve ? againstInputs : againstActual;
+  const ofNumbers = isCurve ? againstInputs : againstActual;
+  const usual = fit.classes.length ? classesFigure : ofNumbers;
   const figure = ({ residuals, plane }[chosen] ?? usual)(state);
   const [shown, all] = figure.ofTestRows ? [fit.test.length, fit.testRows] : [fit.train.length, fit.rows];
   return { ...figure, note: sentence(figure.note, shown < all && `${whole(shown)} of ${whole(all)} rows`) };
@@ -165,13 +166,7 @@ function residuals({ fit, own }) {
 function plane({ fit, own }) {
   const rows = allRows(fit);
   const [x, y] = fit.inputs.map(({ range }) => range);
-  const corners = [
-    [x[0], y[0]],
-    [x[1], y[0]],
-    [x[1], y[1]],
-    [x[0], y[1]],
-    [x[0], y[0]],
-  ];
+  const corners = [[x[0], y[0]], [x[1], y[0]], [x[1], y[1]], [x[0], y[1]], [x[0], y[0]]];
   const rim = (model, name, look) => ({
     type: "scatter3d",
     x: corners.map((corner) => corner[0]),

@@ -30,8 +30,8 @@ export class Head {
     $("#about").inert = !facts.length;
     $("#facts").replaceChildren(...facts.map((text) => element("p", {}, text)));
     const findings = diagnosis.map((finding) => this.finding(finding, Boolean(scene.source)));
-    const said = notes.map((text) => element("li", { className: "note" }, text));
-    $("#findings").replaceChildren(...findings, ...said);
+    if (notes.length) findings.push(element("li", { className: "note" }, notes.join(" ")));
+    $("#findings").replaceChildren(...findings);
     this.unfold($("#more").ariaExpanded === "true");
   }
 

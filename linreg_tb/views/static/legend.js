@@ -4,17 +4,7 @@ import { hue, line } from "./look.js";
 import { rounded } from "./numbers.js";
 
 export const OF_THE_MODEL = ["poly", "hidden", "activation", "loss", "l1", "l2", "delta", "intercept"];
-const OF_DESCENT = [
-  "lr",
-  "optimizer",
-  "momentum",
-  "batch_size",
-  "scale",
-  "schedule",
-  "start",
-  "variant",
-  "seed",
-];
+const OF_DESCENT = "lr optimizer momentum batch_size scale schedule start variant seed".split(" ");
 const MOST_SETTINGS = 3;
 const DASHES = ["solid", "dash", "dashdot", "longdash"]; // dots are for the test rows
 const PLAIN_RUNS = 8; // these many have colours enough
@@ -47,10 +37,9 @@ function labelsOf(tracks) {
   const isUsual = (track, key) =>
     2 * tracks.filter((other) => textOf(other, [key]) === textOf(track, [key])).length > tracks.length;
   const labels = tracks.map((track) => {
-    const unusual = keys
-      .filter((key, i) => !i || !isUsual(track, key))
-      .slice(0, MOST_SETTINGS - Number(byName));
-    return [byName && track.name, textOf(track, unusual)].filter(Boolean).join(": ");
+    const unusual = keys.filter((key, i) => !i || !isUsual(track, key));
+    const shown = unusual.slice(0, byName ? MOST_SETTINGS - 1 : MOST_SETTINGS);
+    return [byName && track.name, textOf(track, shown)].filter(Boolean).join(": ");
   });
   return labels.map((label, i) => {
     const turn = labels.slice(0, i + 1).filter((other) => other === label).length;
@@ -67,7 +56,7 @@ export function labelled(unordered) {
     // A run that later ones would cover is wider, and shows on both sides of them.
     const covers = tracks.slice(index + 1).filter((other) => coincide(track, other)).length;
     const below = tracks.slice(0, index).some((other) => coincide(track, other));
-    const width = covers || below ? 7 + 4 * Math.min(covers, 3) : 2;
+    const width = covers || below ? 6 + 3 * Math.min(covers, 3) : 2;
     const dash = tracks.length > PLAIN_RUNS && width === 2 ? DASHES[index % DASHES.length] : "solid";
     return { ...track, label: labels[index], look: line(hue(index, tracks.length), width, dash) };
   });

@@ -28,10 +28,7 @@ export function padded(range, share = 0.06) {
 
 /** The place of the last logged step that is not after `step`. */
 export function placeOf(steps, step) {
-  return Math.max(
-    0,
-    steps.findLastIndex((each) => each <= step),
-  );
+  return Math.max(0, steps.findLastIndex((each) => each <= step));
 }
 
 /** The page's one way to write a number. It keeps every whole digit, up to a million. */

@@ -2,7 +2,6 @@
 // slow for a slider, so the traces that move are painted over it by this.
 
 import { svgElement } from "./dom.js";
-import { chunks } from "./numbers.js";
 
 const DASHES = { solid: "none", dash: "8 5", dot: "2 4", dashdot: "8 3 2 3", longdash: "14 5" };
 const at = ([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`;
@@ -28,7 +27,7 @@ export function paint({ mode, line, marker, fillcolor, opacity = 1 }, points, si
 /** A small picture of a trace, for a key. */
 export function swatch(trace) {
   const marker = trace.marker && { ...trace.marker, size: 9, opacity: 1 };
-  const stroke = chunks(trace.fill ? [0, 1, 20, 1, 20, 11, 0, 11] : [0, 6, 20, 6], trace.fill ? 4 : 2);
+  const stroke = trace.fill ? [[0, 1], [20, 1], [20, 11], [0, 11]] : [[0, 6], [20, 6]];
   const points = trace.mode === "markers" ? [[6, 6]] : stroke;
   const width = points.length === 1 ? 12 : 20;
   const mode = trace.mode.split("+")[0];

@@ -33,21 +33,15 @@ class ChartPanel {
     }
     const { scene, compared, view, zoom, dark, frame, forecast } = state;
     const settings = { ...view, lr: undefined, momentum: undefined, start: undefined, step: undefined };
-    const drawnFor = JSON.stringify([
-      settings,
-      zoom,
-      dark,
-      forecast?.steps.at(-1),
-      this.chart.size,
-      this.chart.resets,
-    ]);
+    const { size, resets } = this.chart;
+    const drawnFor = JSON.stringify([settings, zoom, dark, forecast?.steps.at(-1), size, resets]);
     if (drawnFor === this.drawnFor && scene === this.state.scene && compared === this.state.compared) {
       this.state.forecast = forecast;
       return this.chart.show(frame);
     }
     this.drawnFor = drawnFor;
     this.state = { ...state };
-    return this.chart.draw(this.figure(this.state, this.chart.size), frame);
+    return this.chart.draw(this.figure(this.state, size), frame);
   }
 
   step({ frame }) {
@@ -125,11 +119,8 @@ class CurvesPanel extends ChartPanel {
       sweep?.hasWeights && ["weights", `Weights by ${sweep.key}`],
     ].filter(Boolean);
     const usual = sweep?.leads && !state.forecast ? "error" : "loss";
-    fillSelect(
-      this.choice,
-      offered,
-      offered.some(([key]) => key === state.view.curves) ? state.view.curves : usual,
-    );
+    const isOffered = offered.some(([key]) => key === state.view.curves);
+    fillSelect(this.choice, offered, isOffered ? state.view.curves : usual);
     this.choice.hidden = offered.length < 2;
     this.logSteps.hidden = !["loss", "rate"].includes(this.choice.value);
     return super.show(state);

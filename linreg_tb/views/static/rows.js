@@ -40,8 +40,8 @@ export function bandOf(fit, index = 0) {
 }
 
 export function dotLook({ train }) {
-  const size = train.length <= FEW_ROWS ? 9 : train.length <= 300 ? 6 : 4;
-  return { size, opacity: size > 4 ? 0.8 : 0.6 };
+  if (train.length > 300) return { size: 4, opacity: 0.6 };
+  return { size: train.length <= FEW_ROWS ? 9 : 6, opacity: 0.8 };
 }
 
 /** The training rows and the test rows. Each coordinate is a list for all the rows. */

@@ -6,7 +6,10 @@ import { extent, linspace, padded, placeOf, short } from "./numbers.js";
 const LEAST_SPAN = 0.02; // powers of ten
 const HEADROOM = 100; // times the first loss: a curve that goes higher would flatten the others
 
-export const lossName = ({ name }) => (!name || name.includes("loss") ? name || "loss" : `loss (${name})`);
+export function lossName({ name }) {
+  if (!name) return "loss";
+  return name.includes("loss") ? name : `loss (${name})`;
+}
 
 function lastStep({ scene, overlays, forecast }) {
   return Math.max(1, ...[scene.track, ...overlays, forecast].map((each) => each?.steps.at(-1) ?? 0));
@@ -19,10 +22,8 @@ export function alongSteps(state) {
   const curve = (at, y) => ({ x: at.map((step) => step + shift), y, customdata: at });
   if (!shift) return { curve, end, xaxis: axis("step", padded([0, end], 0.03), end < 8 ? { dtick: 1 } : {}) };
   const powers = Array.from(String(end), (_, power) => power);
-  const ticks = [
-    0,
-    ...powers.filter((power) => (power + 1) % Math.ceil(powers.length / 4) === 0).map((power) => 10 ** power),
-  ];
+  const stride = Math.ceil(powers.length / 4);
+  const ticks = [0, ...powers.filter((power) => (power + 1) % stride === 0).map((power) => 10 ** power)];
   const marks = {
     type: "log",
     tickvals: ticks.map((step) => step + 1),
@@ -33,10 +34,8 @@ export function alongSteps(state) {
 
 /** Whether most of what happens would be pressed against the axis, if steps were on an even scale. */
 export function fallsEarly(state) {
-  const {
-    steps,
-    measures: [{ train }],
-  } = state.scene.track;
+  const { steps, measures } = state.scene.track;
+  const { train } = measures[0];
   if (state.forecast && 20 * steps.at(-1) < lastStep(state)) return true;
   const fall = (loss) => Math.log(train[0] / loss);
   const early = train[placeOf(steps, lastStep(state) / 20)];

@@ -1,7 +1,7 @@
 // A figure without its ticks, to be seen while plotly is still loading.
 
 import { svgElement } from "./dom.js";
-import { colour, MARGIN } from "./look.js";
+import { MARGIN, colour } from "./look.js";
 import { paint } from "./painter.js";
 
 /** SVG elements, for a chart with this much room between its axes. */
@@ -14,10 +14,6 @@ export function sketch(layout, traces, size) {
     return paint(trace, trace.x.map(pixels), size);
   });
   const [width, height] = size;
-  const axes = svgElement("path", {
-    d: `M0,0V${height}H${width}`,
-    fill: "none",
-    stroke: colour("rule"),
-  });
+  const axes = svgElement("path", { d: `M0,0V${height}H${width}`, fill: "none", stroke: colour("rule") });
   return svgElement("svg", { class: "sketch", x: MARGIN.l, y: MARGIN.t, width, height }, axes, ...painted);
 }

@@ -45,8 +45,8 @@ export function surfaceFigure(state, size) {
 function whichPlane({ surface: { size, tags, grid }, axes }, { x, y }) {
   if (size <= 2) return "";
   const stands = [x, y].every((values) => new Set(values.filter(Number.isFinite)).size < 2);
-  const plane = stands ? "it never moves: any plane" : "the plane where it moves most";
-  if (grid || axes.units === "path") return `${plane} (${whole(size)} parameters)`;
+  const cut = sentence(`a flat cut through ${whole(size)} parameters`, stands && "they never move");
+  if (grid || axes.units === "path") return cut;
   const held = tags.filter((tag) => tag !== axes.x && tag !== axes.y);
   const others = held.length > 1 ? `other ${held.length} parameters at their` : `${held[0]} at its`;
   return `${others} optimum`;
@@ -58,7 +58,7 @@ function whyBlank({ grid }) {
   return `the loss is ${short(grid.loss[0])} all over`;
 }
 
-/** Beyond two parameters the dot is only the path's shadow, and the loss under it is not the model's. */
+/** Beyond two parameters the path leaves the cut, so the loss under the dot need not be the model's. */
 function offThePlane({ scene, surface }, { path, terrain }, frame) {
   const { point } = scene.frames[frame];
   const under = surface.grid?.under?.[frame] ?? terrain.height(path.x[point], path.y[point]);

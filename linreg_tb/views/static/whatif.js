@@ -2,7 +2,7 @@
 
 import { switchButton } from "./controls.js";
 import { $, element } from "./dom.js";
-import { counted, rounded, short } from "./numbers.js";
+import { counted, extent, rounded, short } from "./numbers.js";
 
 export const NO_CHANGES = { lr: "", momentum: "", start: "", moved: "" };
 
@@ -59,10 +59,8 @@ function showWhatIf({ surface, forecast, axes, moved }) {
   const ownLimit = momentum === own.momentum && !moved ? own.limit : null;
   const limit = ownLimit ?? forecast.limit;
   // Momentum can double the limit, and the slider goes well past that.
-  const reach = [own.lr, own.limit ?? own.lr, forecast.plainLimit / 1000, forecast.plainLimit * 3].map(
-    Math.log10,
-  );
-  const [min, max] = [Math.min(...reach), Math.max(...reach)];
+  const reach = [own.lr, own.limit ?? own.lr, forecast.plainLimit / 1000, forecast.plainLimit * 3];
+  const [min, max] = extent(reach.map(Math.log10));
   Object.assign($("#lr"), { min, max, ariaValueText: short(lr) }).value = Math.log10(lr);
   $("#lr-text").value = short(lr);
   $("#momentum").value = $("#momentum-text").value = momentum;
@@ -80,6 +78,6 @@ function showWhatIf({ surface, forecast, axes, moved }) {
 function outcome({ lr, limit, needed }) {
   if (lr >= limit) return lr > limit ? "diverges" : "never settles";
   return needed
-    ? `converges in about ${counted(rounded(needed, 2), "step")}`
+    ? `converges, to 0.01%, in about ${counted(rounded(needed, 2), "step")}`
     : "is too slow ever to converge";
 }
