@@ -1,6 +1,7 @@
 """Let scripts that were written for TensorFlow 1 or Keras 2 run. Only what would crash is changed."""
 
 import ast
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from numbers import Real
@@ -10,11 +11,16 @@ from typing import Any
 from linreg_tb.core.patching import wrapped
 
 _OF_SESSIONS = {"Session", "InteractiveSession", "placeholder", "global_variables_initializer"}
+# Keras 2 had modules such as keras.layers.core and keras.utils.np_utils, whose names now stand one level up.
+_OLD_MODULE = re.compile(r"((?:tensorflow\.)?keras\.(?:layers|utils))\.(?!experimental|legacy|bounding)\w+")
 
 
 class Adapter:
     def __init__(self, tree: ast.AST) -> None:
         self._used = set(_tensorflow_names(tree))
+        self._wants_np_utils = any(
+            isinstance(node, ast.alias) and node.name == "np_utils" for node in ast.walk(tree)
+        )
         self.made: dict[str, None] = {}  # what was adapted, in words, in order
         self.tensorflow: ModuleType | None = None  # what the script gets for `import tensorflow`, if not that
 
@@ -35,9 +41,18 @@ class Adapter:
             for *parents, name in sorted(old):
                 setattr(_at(tf, parents), name, _at(tf.compat.v1, [*parents, name]))
                 self.made[f"tf.{'.'.join([*parents, name])} is taken from tf.compat.v1"] = None
+        if self._wants_np_utils:
+            keras.utils.np_utils = keras.utils
+            self.made["keras.utils.np_utils stands for keras.utils"] = None
         hooks.enter_context(wrapped(keras.optimizers.Optimizer, "__init__", self._with_old_rate))
         for method in ("fit", "predict", "evaluate", "train_on_batch", "predict_on_batch"):
             hooks.enter_context(wrapped(keras.Model, method, self._with_lists))
+
+    def module_for(self, name: str) -> str:
+        """What the script imports from, where it says `from name import …`."""
+        if old := _OLD_MODULE.fullmatch(name):
+            self.made[f"{name} stands for {old[1]}"] = None
+        return old[1] if old else name
 
     def _with_old_rate(self, original: Any, *arguments: Any, **named: Any) -> Any:
         if "lr" in named:

@@ -120,6 +120,9 @@ class Runner:
         fromlist: Any = (),
         level: int = 0,
     ) -> Any:
+        is_the_scripts = globals is vars(self._main)
+        if is_the_scripts and fromlist:
+            name = self._adapter.module_for(name)
         load = partial(original, name, globals, locals, fromlist, level)
         if self._begun or self._loading or name.partition(".")[0] not in ("tensorflow", "keras"):
             module = load()
@@ -132,7 +135,7 @@ class Runner:
                         self._begin()
             finally:
                 self._loading = False
-        if self._adapter.tensorflow and globals is vars(self._main) and module is sys.modules["tensorflow"]:
+        if self._adapter.tensorflow and is_the_scripts and module is sys.modules["tensorflow"]:
             return self._adapter.tensorflow
         return module
 

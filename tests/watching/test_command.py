@@ -46,8 +46,11 @@ OLD_NOTEBOOK = [
 ]
 
 KERAS_2 = """
+from keras.layers.core import Dense
+from keras.utils import np_utils
 import keras
-model = keras.Sequential([keras.layers.Dense(1, input_shape=[1])])
+assert np_utils.to_categorical([1]).tolist() == [[0, 1]]
+model = keras.Sequential([Dense(1, input_shape=[1])])
 model.compile(keras.optimizers.SGD(lr=RATE), "mse")
 model.fit([1, 2, 3], [2, 4, 6], epochs=3, verbose=0)
 model.predict([4], verbose=0)
