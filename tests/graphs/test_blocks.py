@@ -87,6 +87,20 @@ def test_repeats_are_found_where_nothing_names_them():
     ]
 
 
+def test_layers_side_by_side_are_no_stack():
+    start = keras.Input((3,))
+    model = keras.Model(start, [layers.Dense(2, "relu")(start) for _ in range(12)])
+    assert not [box.label for box in simplify(capture(model)).diagram.boxes if "×" in box.label]
+
+
+def test_a_random_seed_is_no_parameter():
+    model = keras.Sequential(
+        [keras.Input((4, 2)), layers.Dense(3), layers.SpatialDropout1D(0.5), layers.Dense(1)]
+    )
+    diagram = simplify(capture(lambda X: model(X, training=True), tf.TensorSpec((None, 4, 2)))).diagram
+    assert sum(box.parameters for box in outermost(diagram)) == model.count_params()
+
+
 def test_blocks_that_grow_wider_are_still_repeats():
     start = h = keras.Input((3,))
     for _ in range(5):

@@ -66,7 +66,7 @@ def test_the_residual_has_the_sign_of_the_code(regression):
     assert {1: "r = ŷ − y", -1: "r = y − ŷ"}[legible.diagram.residual_sign] in labels(legible)
 
 
-def descending(loss_of, returned=None):
+def descent(loss_of, returned=None):
     w, b = tf.Variable(tf.ones((3, 1)), name="w"), tf.Variable(0.0, name="b")
 
     def step(X, y):
@@ -76,11 +76,24 @@ def descending(loss_of, returned=None):
             variable.assign_sub(0.1 * gradient)
         return returned and returned(X @ w + b - y)
 
-    return [
-        each
-        for each in labels_of(tf.function(step, autograph=False), spec(8, 3), spec(8, 1))
-        if " = " in each
-    ]
+    return simplify(capture(tf.function(step, autograph=False), spec(8, 3), spec(8, 1)))
+
+
+def descending(loss_of, returned=None):
+    return [each for each in labels(descent(loss_of, returned)) if " = " in each]
+
+
+@pytest.mark.parametrize(
+    ("miss", "sign"),
+    [
+        (lambda X, y, w, b: y - X @ w - b, -1),
+        (lambda X, y, w, b: X @ w - y + b, 1),
+        (lambda X, y, w, b: -(b - y) - X @ w, -1),
+        (lambda X, y, w, b: y - X @ w - b - X[:, :1], 0),
+    ],
+)
+def test_a_residual_written_as_a_long_sum_has_a_sign_too(miss, sign):
+    assert descent(lambda *given: tf.reduce_mean(miss(*given) ** 2)).diagram.residual_sign == sign
 
 
 def mse(X, y, w, b):
@@ -98,7 +111,12 @@ def test_the_loss_is_what_was_descended_and_not_what_is_returned():
     [
         (lambda X, y, w, b: tf.reduce_mean(tf.square(y - X @ w - b)), ["L = mean((y − Xw − b)²)"]),
         (lambda X, y, w, b: tf.reduce_mean(y - (X @ w + b)), ["L = mean(y − (Xw + b))"]),
+        (lambda X, y, w, b: tf.reduce_mean((y - X @ w - b - y**3) ** 2), ["L = mean((y − Xw − b − y^3)²)"]),
         (lambda X, y, w, b: v1.losses.huber_loss(y, X @ w + b, delta=2.0), "huber(r, 2)"),
+        (
+            lambda X, y, w, b: tf.nn.sigmoid_cross_entropy_with_logits(tf.ones_like(y), X @ w + b)[0, 0],
+            "cross-entropy(σ(Xw + b), 1)",
+        ),
         (lambda X, y, w, b: keras.losses.Huber(0.5)(y, X @ w + b), "L = mean(huber(r, 0.5))"),
         (lambda X, y, w, b: tf.reduce_mean((X @ w + b - y[:, 0]) ** 2), "r = ŷ − y[:, 0]ᵀ"),
         (

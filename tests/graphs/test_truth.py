@@ -126,6 +126,7 @@ OPERATIONS = [
     lambda a, b: tf.where(tf.abs(a) < 0.4, a**2 / 2, 0.4 * tf.abs(a) - 0.08),  # Huber's
     lambda a, b: tf.where(tf.abs(a) < 0.4, a**2 / 2, 0.4 * tf.abs(a) - 0.07),  # and nearly
     lambda a, b: tf.nn.sigmoid_cross_entropy_with_logits(a, b),
+    lambda a, b: tf.nn.sigmoid_cross_entropy_with_logits(tf.zeros_like(a), a),
     lambda a, b: tf.nn.softplus(a) + b * a,
     lambda a, b: tf.nn.batch_normalization(a, *tf.nn.moments(a, [0]), None, None, 0.01),
     lambda a, b: (a - tf.reduce_mean(a, 0)) / tf.sqrt(tf.reduce_mean(a**2, 0) + 0.01),

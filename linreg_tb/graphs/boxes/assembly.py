@@ -35,11 +35,12 @@ def boxes(groups: list[Group], sizes: Sizes) -> tuple[Box, ...]:
     for group in groups:
         family = list(group.family())
         variables = [each.term for each in family[1:] if each.box.kind == "variable" and each.term]
+        weights = [each for each in variables if Tensor(each.op).is_float]  # a random seed is none
         box = replace(
             group.box,
             lines=tuple(sorted({op.lines[0] for each in family for op in each.ops if op.lines})),
             parent=place.get(group.parent) if group.parent else None,
-            parameters=sum(each.size or 0 for each in variables),
+            parameters=sum(each.size or 0 for each in weights),
             nodes=() if group.box.kind in ("input", "variable") else _nodes(group.ops, home, sizes),
         )
         made.append(box)

@@ -189,11 +189,11 @@ def _attention(members: list[Group]) -> Group:
 
 
 def _repeats(units: list[Group]) -> list[Group]:
-    forms = [_form(unit) for unit in units]
+    forms, reads = [_form(unit) for unit in units], _reads(units)
     shown, start = [], 0
     while start < len(units):
-        period, count = _longest_run(forms, start)
-        later = (_longest_run(forms, start + skip) for skip in range(1, period * count))
+        period, count = _longest_run(forms, reads, start)
+        later = (_longest_run(forms, reads, start + skip) for skip in range(1, period * count))
         if period > 1 and any(math.prod(each) > period * count for each in later):  # it starts out of step
             period = count = 1
         copies = [
@@ -204,14 +204,18 @@ def _repeats(units: list[Group]) -> list[Group]:
     return shown
 
 
-def _longest_run(forms: list[int], start: int) -> tuple[int, int]:
+def _longest_run(forms: list[int], reads: list[set[int]], start: int) -> tuple[int, int]:
     """The length of what is repeated from here, and how many times."""
+
+    def repeats(at: int, period: int) -> bool:
+        """Copies that stand side by side, and do not feed each other, are no stack."""
+        is_alike = forms[at : at + period] == forms[at - period : at]
+        return is_alike and any(at - period <= e < at for each in reads[at : at + period] for e in each)
+
     best = 1, 1
     for period in range(1, _LONGEST_PERIOD + 1):
-        pattern, count = forms[start : start + period], 1
-        while (
-            len(pattern) == period and forms[start + count * period : start + (count + 1) * period] == pattern
-        ):
+        count = 1
+        while start + count * period < len(forms) and repeats(start + count * period, period):
             count += 1
         if count > 1 and period * count > best[0] * best[1]:
             best = period, count

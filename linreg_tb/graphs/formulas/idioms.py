@@ -82,6 +82,10 @@ def _curve(term: Term, operand: Term, region: list[Term]) -> Term | None:
         return apply("gelu", operand)
     if agree(found, x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))):
         return apply("gelu", operand, note="gelu by its tanh approximation")
+    if any(each.kind == "log" for each in region):  # against labels that are all the same, as in a GAN
+        for label in (0, 1):
+            if agree(found, np.logaddexp(0, (1 - 2 * label) * x)):
+                return cross_entropy(apply("σ", operand), number(label), BINARY)
     for delta in [1.0, *_constants(region)]:
         if agree(found, np.where(abs(x) <= delta, x**2 / 2, delta * (abs(x) - delta / 2))):
             return apply("huber", operand, delta, note=HUBER)

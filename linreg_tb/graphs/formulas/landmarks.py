@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from linreg_tb.graphs.formulas.terms import COMPARISONS, Term, above, below
 
+_SIGNS = {"+": (1, 1), "−": (1, -1), "negative": (-1,)}
 _EVEN = {"abs", "huber", "square"}  # a difference that goes into one of these is a miss, whatever its sign
 
 
@@ -19,18 +20,22 @@ def of_loss(loss: Term) -> Landmarks:
     parameters = {each for each in terms if each.is_trainable}
     trained, data = above(parameters, terms), _from_data(terms)
     from_inputs = above((each for each in terms if each.is_input), terms) or data
-    addends = _addends(loss)
-    penalties = [each for each in addends if each in trained and each not in from_inputs and each.args]
-    letters = dict.fromkeys(penalties if penalties != addends else [], "P")
+    added = [part for part, sign in _signed_parts(loss) if sign == 1]
+    penalties = [each for each in added if each in trained and each not in from_inputs and each.args]
+    letters = dict.fromkeys(penalties if loss in from_inputs else [], "P")
 
     targets = data - trained
     for term in reversed(terms):
         for ours, theirs in _compared(term, terms):
             # All that is trained must reach the loss through the prediction, or through a penalty.
-            is_prediction = ours in trained and ours.args and theirs in targets
+            is_prediction = (
+                ours in trained and ours.args and theirs in targets and not _is_a_miss(ours, targets)
+            )
             if is_prediction and parameters.isdisjoint(below([loss], {ours, *letters})):
                 return _around(term, ours, theirs, letters)
-    return Landmarks(letters)
+    misses = (each.args[0] for each in terms if each.kind in _EVEN and each in trained)
+    signs = {-sign for miss in misses for part, sign in _signed_parts(miss) if part in targets}
+    return Landmarks(letters, residual_sign=signs.pop() if len(signs) == 1 else 0)
 
 
 def of_result(result: Term) -> Landmarks:
@@ -67,19 +72,26 @@ def _around(comparison: Term, prediction: Term, target: Term, letters: dict[Term
     return Landmarks(letters, model, -1 if comparison.args[0] is target else 1)
 
 
+def _is_a_miss(term: Term, data: set[Term]) -> bool:
+    """In (y − w·x) − offset, the bracket is no prediction, and the offset no target."""
+    parts = _signed_parts(term)
+    return any(part in data for part, _ in parts) and any(sign < 0 for _, sign in parts)
+
+
 def _from_data(terms: list[Term]) -> set[Term]:
     return above((each for each in terms if each.kind == "leaf" and not each.is_variable), terms)
 
 
-def _addends(total: Term) -> list[Term]:
-    found, waiting = [], [total]
+def _signed_parts(total: Term) -> list[tuple[Term, int]]:
+    """Of y − Xw − b, those are y with 1, and Xw and b with −1."""
+    found, waiting = [], [(total, 1)]
     while waiting:
-        term = waiting.pop()
-        if term.kind == "+":
-            waiting += term.args
+        term, sign = waiting.pop()
+        if term.kind in _SIGNS:
+            waiting += [(arg, sign * own) for arg, own in zip(term.args, _SIGNS[term.kind], strict=True)]
         else:
-            found.append(term)
-    return found[::-1]
+            found.append((term, sign))
+    return found
 
 
 def _compared(term: Term, terms: list[Term]) -> list[tuple[Term, ...]]:

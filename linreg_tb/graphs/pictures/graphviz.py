@@ -15,6 +15,7 @@ from linreg_tb.core.errors import unknown
 
 FORMATS = ("svg", "png", "dot")
 Point = tuple[float, float]
+UP, DOWN = 1, -1
 _LARGEST_PNG = 50  # inches
 _POINTS_AN_INCH = 72
 _LOCK = threading.Lock()  # it keeps global state, and TensorBoard serves from many threads
@@ -50,9 +51,19 @@ class Layout:
         return x, y + self.bottom
 
     def edge_of(self, node: str, side: int) -> Point:
-        """The middle of its top for side 1, and of its bottom for −1."""
+        """The middle of its top or its bottom."""
         x, y = self.position(node)
-        return x, y + side * _POINTS_AN_INCH * float(self._graph.get_node(node).attr["height"]) / 2
+        return x, y + side * self._half(node, "height")
+
+    def is_clear(self, node: str, side: int) -> bool:
+        """Whether a line straight up or down from it meets no other node."""
+        x, y = self.position(node)
+        others = {each: self.position(each) for each in self._sketch.nodes}
+        beyond = (each for each, (_, height) in others.items() if side * (height - y) > 0)
+        return all(abs(others[each][0] - x) > self._half(each, "width") for each in beyond)
+
+    def _half(self, node: str, size: str) -> float:
+        return _POINTS_AN_INCH * float(self._graph.get_node(node).attr[size]) / 2
 
     def copy_to(self, whole: Sketch) -> None:
         """With every position fixed."""

@@ -1,12 +1,11 @@
 """The picture of one level of a diagram. A long one is broken into rows, like a line of text."""
 
 import itertools
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from linreg_tb.graphs.diagram import Diagram
-from linreg_tb.graphs.pictures.graphviz import Layout, Point, Sketch, drawn, polyline
+from linreg_tb.graphs.pictures.graphviz import DOWN, UP, Layout, Point, Sketch, drawn, polyline
 from linreg_tb.graphs.pictures.levels import Level, Link, Place
 from linreg_tb.graphs.pictures.tables import COLOURS, SMALL, TITLE, TYPE, escaped, styled
 
@@ -46,10 +45,6 @@ class Picture:
     def _in_one_row(self) -> Layout:
         return Layout(self._sketch(self._level.places, self._level.links))
 
-    @cached_property
-    def _across(self) -> dict[Place, float]:
-        return {each: round(self._in_one_row.position(_name(each))[0]) for each in self._level.places}
-
     def _drawn(self, rows: _Rows, format: str, caption: str = "") -> bytes:
         whole = Sketch(self._settings.removeprefix("rankdir=LR"))
         if len(rows) > 1:
@@ -67,7 +62,8 @@ class Picture:
             for count in range(1, _MOST_ROWS + 1)
         }
         count = next(count for count, scale in scales.items() if scale * _WORTH_A_ROW >= max(scales.values()))
-        across, links = self._across, [e for e in self._level.links if e not in self._clear_skips]
+        across = {each: layout.position(_name(each))[0] for each in self._level.places}
+        links = [each for each in self._level.links if each not in self._level.skips]
         columns = itertools.pairwise(sorted(across.values()))
         gaps = [(left + right) / 2 for left, right in columns if right - left > 20]
 
@@ -84,51 +80,56 @@ class Picture:
     def _stack(self, rows: _Rows, whole: Sketch) -> None:
         """Each row is laid out alone. A wire that leaves one goes back between it and the next."""
         row_of = {place: row for row, places in enumerate(rows) for place in places}
-        skips = [each for each in self._clear_skips if row_of[each.source] < row_of[each.target]]
+        layouts, skips = self._laid_out(rows, row_of)
         links = [each for each in self._level.links if each not in skips]
-        layouts: list[Layout] = []
         lanes: dict[tuple[int, Link], float] = {}  # the height at which a skip runs above a row
-        bottom, margin = 0.0, 0.0
-        for row, places in enumerate(rows):
-            passing = [e for e in links if row_of[e.source] <= row <= row_of[e.target]]
-            layout = Layout(self._sketch(places, passing, row))
-            turning = [e for e in skips if row in (row_of[e.source] + 1, row_of[e.target])]
-            carried = {each.source: each for each in passing if row_of[each.source] < row}
-            heights = itertools.count(bottom - 16, -_LANE)
+        margin = 0.0
+        layouts[0].copy_to(whole)
+        for row, (upper, lower) in enumerate(itertools.pairwise(layouts), 1):
+            turning = [each for each in skips if row in (row_of[each.source] + 1, row_of[each.target])]
+            carried = {e.source: e for e in links if row_of[e.source] < row <= row_of[e.target]}
+            lower.bottom = upper.bottom - _BETWEEN_ROWS - _LANE * (len(turning) + len(carried)) - lower.height
+            lower.copy_to(whole)
+            heights = itertools.count(upper.bottom - 16, -_LANE)
             lanes |= {(row, each): next(heights) for each in turning}
-            bottom -= _BETWEEN_ROWS + _LANE * (len(turning) + len(carried)) + layout.height
-            layout.bottom = bottom
-            layout.copy_to(whole)
-            leaving = {each: layouts[-1].position(f"out{row - 1}{_name(each)}") for each in carried}
+            leaving = {each: upper.position(f"out{row - 1}{_name(each)}") for each in carried}
             for turn, source in enumerate(sorted(carried, key=lambda each: leaving[each][1])):
                 ends = f"out{row - 1}{_name(source)}", f"in{row}{_name(source)}"
-                start, end = leaving[source], layout.position(ends[1])
-                right, left, lane = layouts[-1].width + _LANE * turn, -_LANE * turn, next(heights)
+                start, end = leaving[source], lower.position(ends[1])
+                right, left, lane = upper.width + _LANE * turn, -_LANE * turn, next(heights)
                 corners = [start, (right, start[1]), (right, lane), (left, lane), (left, end[1]), end]
                 whole.edges[ends] = f'{self._look(carried[source])} arrowhead=none pos="{polyline(corners)}"'
                 margin = min(margin, left)
-            layouts.append(layout)
 
-        for skip in reversed(skips):  # from under its source to the top of its target, round any rows between
-            first, last, ends = (
-                row_of[skip.source],
-                row_of[skip.target],
-                (_name(skip.source), _name(skip.target)),
-            )
-            start, end = layouts[first].edge_of(ends[0], -1), layouts[last].edge_of(ends[1], 1)
+        for skip in reversed(skips):
+            first, last = row_of[skip.source], row_of[skip.target]
+            ends = _name(skip.source), _name(skip.target)
+            start, end = layouts[first].edge_of(ends[0], DOWN), layouts[last].edge_of(ends[1], UP)
             high, low = lanes[first + 1, skip], lanes[last, skip]
             corners = [start, (start[0], high), (end[0], low), (end[0], end[1] + _ARROW)]
-            if high != low:
+            if high != low:  # round the rows between
                 margin -= _LANE
                 corners[2:2] = [(margin, high), (margin, low)]
             whole.edges[ends] = f'{self._look(skip)} pos="e,{end[0]:.2f},{end[1]:.2f} {polyline(corners)}"'
 
-    @cached_property
-    def _clear_skips(self) -> list[Link]:
-        """Those that can leave downwards and arrive from above, as no box stands in the way."""
-        columns = Counter(self._across.values())
-        alone = {place for place, column in self._across.items() if columns[column] == 1}
-        return [each for each in self._level.skips if {each.source, each.target} <= alone]
+    def _laid_out(self, rows: _Rows, row_of: dict[Place, int]) -> tuple[list[Layout], list[Link]]:
+        """The rows, and the skips left out of them: those that can leave downwards and arrive from above."""
+        skips = [each for each in self._level.skips if row_of[each.source] < row_of[each.target]]
+        while True:
+            links = [each for each in self._level.links if each not in skips]
+            layouts = []
+            for row, places in enumerate(rows):
+                passing = [each for each in links if row_of[each.source] <= row <= row_of[each.target]]
+                layouts.append(Layout(self._sketch(places, passing, row)))
+            clear = [
+                each
+                for each in skips
+                if layouts[row_of[each.source]].is_clear(_name(each.source), DOWN)
+                and layouts[row_of[each.target]].is_clear(_name(each.target), UP)
+            ]
+            if clear == skips:
+                return layouts, skips
+            skips = clear
 
     def _sketch(self, places: Sequence[Place], links: list[Link], row: int = 0) -> Sketch:
         sketch = Sketch(self._settings, {_name(place): self._node(place) for place in places})
