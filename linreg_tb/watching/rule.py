@@ -1,9 +1,10 @@
 """Read a step's update: its rate, and whether it is plain descent, momentum or something else."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -61,9 +62,16 @@ def _without_correction(rate: Tensor) -> Tensor:
     return rate
 
 
+def hidden_state(graph: GraphLandscape, rate: Rate | None, changing: Collection[Op]) -> bool:
+    """Whether the update reads something that Python carries from step to step, which no replay could."""
+    update = ancestors(op for op in graph.flow.ops if op.written)
+    known = ancestors([graph.objective.op, *([rate.tensor.op] if rate else [])])
+    return any(op in update and op not in known and not op.backward for op in changing)
+
+
 @np.errstate(all="ignore")
 def update_rule(graph: GraphLandscape, rate: Rate | None) -> dict[str, Any]:
-    """As settings. It is called plain descent or momentum only if two replayed steps bear that out."""
+    """As settings. It is called plain descent or momentum only if three replayed steps bear that out."""
     state = " ".join(
         op.type if op.written else op.title for op in graph.flow.ops if op.written or not op.trainable
     )
@@ -78,13 +86,14 @@ def update_rule(graph: GraphLandscape, rate: Rate | None) -> dict[str, Any]:
         one = replace(graph, dropout=False).on(graph.row_layout.rows_of(graph.batches[0]), graph.batches[:1])
         start = one.variables_at(one.somewhere)
         steps = one.descend(start)
-        states = [start, next(steps)[0], next(steps)[0]]
+        states = [start, *(variables for variables, _ in islice(steps, 3))]
         path = np.array([one.theta_of(each) for each in states])
-        rates = [abs(one.values([rate.tensor], one.somewhere, each)[0].item()) for each in states[:2]]
-        moves, downhill = np.diff(path, axis=0), -np.c_[rates] * one.gradient(path[:2])
+        rates = [abs(one.values([rate.tensor], one.somewhere, each)[0].item()) for each in states[:-1]]
+        moves, downhill = np.diff(path, axis=0), -np.c_[rates] * one.gradient(path[:-1])
         gain = moves[0] @ downhill[0] / (downhill[0] @ downhill[0])
         momentum = (moves[1] - gain * downhill[1]) @ moves[0] / (moves[0] @ moves[0])
-        misses = np.linalg.norm(moves - gain * downhill - np.c_[[0, momentum]] * moves[0], axis=1)
+        earlier = np.vstack([0 * moves[0], moves[:-1]])
+        misses = np.linalg.norm(moves - gain * downhill - momentum * earlier, axis=1)
         rounding = 1e-4 if one.precise else 2e-2
         if (
             gain > 0

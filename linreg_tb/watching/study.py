@@ -19,8 +19,8 @@ from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Op, ancestors
 from linreg_tb.graphs.replay import ReplayError
 from linreg_tb.watching.held_out import HeldOut
-from linreg_tb.watching.pool import Pool
-from linreg_tb.watching.rule import rate_of, repeats_the_update, update_rule
+from linreg_tb.watching.pool import Pool, changing
+from linreg_tb.watching.rule import hidden_state, rate_of, repeats_the_update, update_rule
 from linreg_tb.watching.sightings import Scored, Sightings
 from linreg_tb.watching.staging import staged
 from linreg_tb.watching.unreplayed import SeenLosses, Unreplayed
@@ -110,7 +110,9 @@ class Study:
         watched = Watched(graph, pool.whole, self._watcher.stem, settings, self._watcher.features)
         watched.reported["loss_test"] = seen.validation
         self._rate, self._held_out = rate_of(graph, self._watcher.script), HeldOut(graph)
-        watched.settings = replace(settings, **update_rule(watched.precise, self._rate))
+        self._hides_state = hidden_state(graph, self._rate, changing(batches))
+        rule = update_rule(watched.precise, self._rate)
+        watched.settings = replace(settings, **{"lr": rule["lr"]} if self._hides_state else rule)
         return watched
 
     def _check_against_the_script(self, graph: GraphLandscape) -> None:
@@ -184,7 +186,7 @@ class Study:
             classes=watched.classes,
             all_rows_seen=watched.all_rows_seen,
             loss_is_assumed=stage.loss_is_assumed,
-            update_is_replayable=repeats_the_update(watched.graph, steps, trace),
+            update_is_replayable=not self._hides_state and repeats_the_update(watched.graph, steps, trace),
             unused={name: script.assignment(name) for name in seen.unused},
             error=self.error,
             script_line=script.line,

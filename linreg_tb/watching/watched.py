@@ -157,7 +157,7 @@ class Watched(Training):
             notes.append(
                 f"The loss is a sum, so it is shown for an average batch of {self.settings.batch_size:,}."
             )
-        if not self.train:
+        if rows and not self.train:
             notes.append(
                 "The fit is not drawn: the loss has no single number or class to predict for each row."
             )

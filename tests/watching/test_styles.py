@@ -109,6 +109,20 @@ def test_gradients_by_hand_with_no_tape(watcher, computes_a_loss):
     assert run.lr_limit == pytest.approx(2 / np.linalg.eigvalsh(design.T @ design / 50)[-1], rel=1e-6)
 
 
+@pytest.mark.parametrize("holder, optimizer", [(tf.Variable, "momentum"), (tf.constant, "unknown")])
+def test_a_velocity_is_read_only_where_the_graph_holds_it(watcher, holder, optimizer):
+    w, velocity = tf.Variable(2.0), holder(0.0)
+    for _ in range(20):
+        with tf.GradientTape() as tape:
+            loss = w**4
+        faster = 0.5 * velocity + tape.gradient(loss, w)
+        velocity = velocity.assign(faster) if holder is tf.Variable else faster
+        w.assign_sub(0.001 * velocity)
+    (run,) = runs_of(watcher)
+    assert (run.settings["optimizer"], run.lr) == (optimizer, 0.001)
+    assert run.settings["momentum"] == (0.5 if optimizer == "momentum" else 0)
+
+
 def test_starting_again_is_another_run_and_setting_values_is_none(watcher):
     w = tf.Variable(0.0)
     for rate in (0.1, 0.2):
