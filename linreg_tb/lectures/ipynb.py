@@ -7,6 +7,10 @@ from itertools import groupby
 from linreg_tb.lectures.parsing import QUOTATION, Code, Lecture, Page, Part, Prose, Result
 
 _IMPORTS = """\
+import os
+
+os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")  # so that TensorFlow starts quietly
+
 import numpy as np
 import tensorflow as tf
 

@@ -98,6 +98,9 @@ class Lecture:
             raise InputError(f"There is no step {step}. The last one is {self.steps}.")
         return [page for page in self.pages if page.step == step]
 
+    def heading_over(self, code: Code) -> str:
+        return next(page.heading for page in self.pages if code in page.parts)
+
     def illustrated(self, prose: Prose, step: int) -> str:
         """Its Markdown with the pictures inside. In a step that runs code, they stand for its views."""
 

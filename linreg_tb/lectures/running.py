@@ -77,7 +77,7 @@ class BlockRunner:
         name = f"<{self._lecture.path.name}, line {code.line}>"
         # AutoGraph and `watch` read the source back.
         linecache.cache[name] = (len(code.text), None, code.text.splitlines(keepends=True), name)
-        stem = store.slug(self._lecture.path.stem)
+        stem = store.slug(self._lecture.heading_over(code).lower())
         try:
             with redirect_stdout(self._output.printed), _watching_into(self._logdir, stem):
                 exec(compile(code.text, name, "exec"), self.names)

@@ -194,4 +194,5 @@ def test_a_watched_block_shows_its_own_runs_and_keeps_them_in_the_logs(tmp_path,
     ]:
         (view,), (run,) = result["views"], result["runs"]
         assert view["keys"] == {"run": run["run"], **keys}
+        assert run["run"].startswith("three-rates-")
         assert f"assign_sub({rate} " in run["scene"]["source"]["text"]
