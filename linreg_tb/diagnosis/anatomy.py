@@ -162,11 +162,6 @@ class Anatomy:
     def writes(self, variable: Op) -> list[Op]:
         return [op for op in self.flow.ops if op.written is variable]
 
-    def activation_of(self, layer: Layer) -> Op | None:
-        later = descendants([layer.op], self.model)
-        after_another = descendants([each.op for each in self.layers if each.input.op in later], self.model)
-        return next((op for op in self._activations if op in later and op not in after_another), None)
-
     def _layers(self, types: Iterable[str]) -> list[Layer]:
         layers = []
         for op in (op for op in self.model if op.type in types):

@@ -58,7 +58,8 @@ class Moves:
 
 def first_steps(trace: Trace) -> Array:
     """The path, as far as every step of it was kept."""
-    return trace.parameters[trace.steps - trace.steps[0] == np.arange(len(trace))]
+    consecutive = np.count_nonzero(trace.steps - trace.steps[0] == np.arange(len(trace)))
+    return trace.parameters[:consecutive]
 
 
 def _least_misfit(moves: Array, *causes: Array) -> Rule:

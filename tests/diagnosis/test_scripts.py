@@ -29,7 +29,8 @@ MISTAKES = {name: each for plan in reversed(PLANS) for name, each in mistakes(pl
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_is_named_with_its_line(name, tmp_path):
     script = marked(MISTAKES[name], tmp_path)
-    assert (script.located, len(script.faults)) == (True, 1), script.run.findings
+    assert (script.named, len(script.faults)) == (True, 1), script.run.findings
+    assert script.located or script.run.steps == 0  # a crash points at the line that raised
     if name in ("rate-too-high", "rate-too-low"):
         cured = marked(replace(script.plan, rate=script.faults[0]["options"]["lr"]), tmp_path)
         assert (cured.error < 0.05, cured.faults) == (True, [])
@@ -91,6 +92,19 @@ def test_a_quantile_is_meant_to_miss(logs):
         for _ in range(300):
             step()
     assert watcher.runs[0].findings == []
+
+
+@pytest.mark.parametrize(("swapped", "kinds"), [(True, ["wrong-gradient"]), (False, ["too-few-steps"])])
+def test_gradients_that_are_swapped_in_a_narrow_valley(swapped, kinds, logs):
+    x, w, b = np.linspace(0, 3, 40, dtype="float32"), tf.Variable(0.0), tf.Variable(0.0)
+    with linreg_tb.watch(logdir=logs) as watcher:
+        for _ in range(150 if swapped else 10):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean((w * x + b - (2 * x + 5)) ** 2)
+            dw, db = tape.gradient(loss, [b, w] if swapped else [w, b])
+            w.assign_sub(0.05 * dw)
+            b.assign_sub(0.05 * db)
+    assert [each["kind"] for each in watcher.runs[0].diagnosis] == kinds
 
 
 def test_the_first_nan_has_its_op_and_step(logs):

@@ -127,8 +127,8 @@ def _best_rate(case: Case, trials: Trials) -> Trial:
         return _climb(case, trials, lower)
     # A rate far too high may look steady too: one wild step, and then every unit is stuck.
     likely, unlikely = (higher, lower) if _steady(case) else (lower, higher[:2])
-    first = _climb(case, trials, likely)
-    return first if trials.cures(first) else trials.best(first, _climb(case, trials, unlikely))
+    trial = _climb(case, trials, likely)
+    return trial if trials.cures(trial) else trials.best(trial, _climb(case, trials, unlikely))
 
 
 def _climb(case: Case, trials: Trials, factors: Iterable[float]) -> Trial:
