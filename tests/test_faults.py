@@ -176,7 +176,7 @@ def test_a_damaged_summary(damage, cli):
 
 def test_a_newer_format_is_refused_by_name(cli):
     summary = Path(cli("fit", "line", "--json").objects[0]["path"], "run.json")
-    summary.write_text(summary.read_text().replace('"format": 1', '"format": 7'))
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 7}))
     assert "format version 7" in cli("predict", "line", 1).err
 
 

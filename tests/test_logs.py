@@ -101,13 +101,16 @@ def test_custom_scalars_can_draw_a_name_with_brackets(logs):
     assert [*series(events, optimum).values()] == pytest.approx([run.exact["w"]["log(gdpPercap)"]] * 21)
 
 
-def test_tensorflow_reads_the_events_and_never_writes_them(logs, monkeypatch):
-    monkeypatch.delattr(tf.summary, "create_file_writer")  # on Windows it fails on a letter such as ä
+def test_on_windows_tensorflow_is_given_only_ascii_paths(logs, monkeypatch):
+    create, given = tf.summary.create_file_writer, []
+    monkeypatch.setattr(
+        tf.summary, "create_file_writer", lambda path, **more: given.append(path) or create(path, **more)
+    )
+    monkeypatch.setattr("linreg_tb.runs.writer.NEEDS_ASCII", True)
+    monkeypatch.setattr("linreg_tb.runs.recorder.LIVE_SECONDS", 0)
     run = linreg_tb.fit("line", name="häuser", epochs=20, logdir=logs)
-    (file,) = run.path.glob("events*")
-    events = [tf.compat.v1.Event.FromString(each.numpy()) for each in tf.data.TFRecordDataset(str(file))]
-    losses = [value.simple_value for event in events for value in event.summary.value if value.tag == "loss"]
-    assert losses == pytest.approx(run.history["loss"], rel=1e-6)
+    assert [(path.isascii(), Path(path).exists()) for path in given] == [(True, False)]
+    assert [*series(events_of(run.path), "loss").values()] == pytest.approx(run.history["loss"], rel=1e-6)
 
 
 def test_hparams_and_text(logs):

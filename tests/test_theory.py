@@ -34,7 +34,7 @@ def test_scaling_keeps_predictions_and_goes_both_ways(seed, scale, intercept):
     seen = random.normal(size=5)
     *w, b = scaling.to_units(seen)
     np.testing.assert_allclose(X @ w + b, scaling.apply(X) @ seen[:-1] + seen[-1], rtol=1e-7, atol=1e-8)
-    np.testing.assert_allclose(scaling.to_seen(np.array([*w, b])), seen, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(scaling.to_scaled(np.array([*w, b])), seen, rtol=1e-6, atol=1e-8)
 
 
 @given(seeds, scales, st.sampled_from(["mse", "sse"]), st.sampled_from([0.0, 0.7]))

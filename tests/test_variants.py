@@ -13,8 +13,9 @@ from linreg_tb.core import batches as batching
 from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Dataset, Encoding, Feature
 from linreg_tb.core.settings import CHOICES, Settings
+from linreg_tb.tables.loading import load_dataset
 
-VARIANTS = CHOICES["variant"]
+VARIANTS = [each for each in CHOICES["variant"] if each != "v1-online"]  # which trains as v1-batch does
 CASES = [
     *({"optimizer": optimizer, "batch_size": 7} for optimizer in CHOICES["optimizer"]),
     {"loss": "sse", "l2": 3.0, "lr": 1e-4},
@@ -52,11 +53,11 @@ def test_every_step_matches_a_numpy_recurrence(variant, case, logs):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_wires_hold_the_batch_that_the_step_used(variant, logs):
     X, y = table(rows=10, features=1)
-    run = linreg_tb.fit(X, y, variant=variant, lr=0.02, epochs=600, batch_size=4, scale="none", logdir=logs)
-    batches = list(Batches(10, 1, Settings(epochs=601, batch_size=4)))
+    run = linreg_tb.fit(X, y, variant=variant, lr=0.02, epochs=400, batch_size=4, scale="none", logdir=logs)
+    batches = list(Batches(10, 1, Settings(epochs=401, batch_size=4)))
     path = descend(X, y, [0, 0], batches, 0.02)
 
-    assert max(run.snapshot.numbers) == run.steps == 1800
+    assert max(run.snapshot.numbers) == run.steps == 1200
     for step, numbers in run.snapshot.numbers.items():
         rows, (w, b) = batches[step], path[step]
         residual = X[rows, 0] * w + b - y[rows]
@@ -109,7 +110,11 @@ def test_v1_online_tutorial_reports_dollars_and_years(logs):
     unscaled = linreg_tb.run("v1-online", scale="none", logdir=logs)
     assert unscaled.verdict == "diverged"
     assert unscaled.steps < 10
-    assert unscaled.lr_limit == pytest.approx(3.3e-9, rel=0.02)
+    data, each_row = load_dataset("gapminder"), [[row] for row in range(142)] * 30
+    below, above = (
+        descend(data.X, data.y, [0, 0], each_row, k * unscaled.lr_limit)[:, 0] for k in (0.5, 1.5)
+    )
+    assert np.abs(below).max() < 1 < np.abs(above).max()
     assert 'scale="standard"' in unscaled.findings[0]
 
 
@@ -154,18 +159,16 @@ def test_each_epoch_visits_every_row_once(rows, size, epochs, features):
 
 
 def test_keras_trains_on_tensorflow_whatever_the_environment_says(logs):
-    steps = f"linreg_tb.run('keras', logdir={str(logs)!r}).steps"
+    steps = f"linreg_tb.run('keras', epochs=5, logdir={str(logs)!r}).steps"
     code = f"import linreg_tb, os; print({steps}, os.environ['KERAS_BACKEND'])"
     env = os.environ | {"KERAS_BACKEND": "jax", "TF_USE_LEGACY_KERAS": "1"}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
-    assert done.stdout.split() == ["500", "jax"], done.stderr
+    assert done.stdout.split() == ["5", "jax"], done.stderr
 
 
 def test_a_long_run_of_mini_batches_takes_every_batch_in_order(logs, monkeypatch):
-    monkeypatch.setattr("linreg_tb.core.batches.BLOCK_CELLS", 400)  # two epochs a block
+    monkeypatch.setattr(batching, "BLOCK_CELLS", 400)  # two epochs a block
     X, y = table(45)
     run = linreg_tb.fit(X, y, batch_size=7, epochs=37, lr=1e-4, scale="none", logdir=logs)
-    design, line = np.column_stack([X, np.ones(45)]), np.zeros(4)
-    for rows in Batches(45, 3, Settings(epochs=37, batch_size=7)):
-        line -= 2e-4 * (design[rows] @ line - y[rows]) @ design[rows] / len(rows)
-    assert [*run.w.values(), run.b] == pytest.approx(line, rel=1e-9)
+    batches = Batches(45, 3, Settings(epochs=37, batch_size=7))
+    np.testing.assert_allclose(path_of(run), descend(X, y, np.zeros(4), batches, 1e-4), rtol=1e-9)

@@ -125,7 +125,7 @@ def ranking(runs: Sequence[Run]) -> Table:
     return table
 
 
-def listing(runs: Sequence[Run]) -> Table:
+def list_of_runs(runs: Sequence[Run]) -> Table:
     table = _table("run", "variant", "verdict", ">steps", ">loss", "", "started")
     for run in runs:
         started = datetime.fromtimestamp(run.created).strftime("%b %d %H:%M")

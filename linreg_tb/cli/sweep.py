@@ -32,6 +32,5 @@ def command(file: str | None, **given: Any) -> int:
     from linreg_tb.views.ranking import ranked
 
     reporting = Reporting.take(given)
-    return reporting.train(
-        lambda: (list if reporting.as_json else ranked)(sweep(file, **given)), compare=True
-    )
+    in_order = list if reporting.as_json else ranked
+    return reporting.train(lambda: in_order(sweep(file, **given)), compare=True)

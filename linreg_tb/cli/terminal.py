@@ -67,19 +67,18 @@ def print_ranking(runs: Sequence[Run]) -> None:
     for note in first.notes:
         out.print(plain(note, "dim"))
     out.print(grids.ranking(runs))
-    if not same_aim(runs):
-        untested = (
-            "These errors are on the rows that were fitted. To compare models, add --test-fraction 0.2.\n"
+    if same_aim(runs):  # only then have they one optimum
+        if first.exact.get("loss") is not None:
+            out.print(f"The least {first.loss_name} is {number(first.exact['loss'], 5)}.")
+    elif not first.test:
+        out.print(
+            "These errors are on the rows that were fitted. To compare models, add --test-fraction 0.2."
         )
-        said = "" if first.test else untested
-    else:  # only then have they one optimum
-        least = first.exact.get("loss")
-        said = "" if least is None else f"The least {first.loss_name} is {number(least, 5)}. "
-    out.print(f"{said}For a run's findings: linreg-tb runs RUN\n")
+    out.print("For a run's findings: linreg-tb runs RUN\n")
 
 
 def print_list(runs: Sequence[Run]) -> None:
-    console().print(grids.listing(runs))
+    console().print(grids.list_of_runs(runs))
 
 
 def print_next_step(logdir: Path) -> None:

@@ -2,13 +2,14 @@
 
 import weakref
 from collections.abc import Iterable, Iterator
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.errors import InputError
 
 BLOCK_CELLS = 2**17  # a block stays in the processor's cache
 HELD_ROWS = 2**20  # a column up to this long stays in memory
@@ -25,14 +26,20 @@ class StoredColumn:
     """numpy's functions take it for an array, which they map into memory only while they work on it."""
 
     def __init__(self, values: ArrayLike) -> None:
-        self._file, self._rows = TemporaryFile(), 0  # noqa: SIM115 (it is closed with the column)
+        self._file, self._rows = TemporaryFile(buffering=0), 0  # noqa: SIM115 (it is closed with the column)
         weakref.finalize(self, self._file.close)
         self.extend(values)
 
     def extend(self, values: ArrayLike) -> None:
         numbers = np.ascontiguousarray(values, np.float64)
         self._file.seek(numbers.itemsize * self._rows)
-        self._file.write(numbers.data)
+        try:
+            numbers.tofile(self._file)
+        except OSError:
+            raise InputError(
+                f"A table this long needs 8 bytes for each number in {gettempdir()}, and there is no room. "
+                "Free some, or set TMPDIR to a folder on another disk."
+            ) from None
         self._rows += len(numbers)
 
     def read(self, first_row: int, into: Array) -> None:
@@ -43,7 +50,6 @@ class StoredColumn:
         return self._rows
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        self._file.flush()
         return np.array(np.memmap(self._file, np.float64, "r"), dtype, copy=copy)
 
     def __getitem__(self, rows: Any) -> Any:

@@ -90,7 +90,9 @@ class Optimum:
             return cls(landscape, bowl, least_absolute(landscape))
         start, unit = np.zeros(landscape.layout.size), _unit(train, settings)
         if settings.loss == "huber":  # far from the rows, its curvature is zero
-            start = bowl.scaling.to_seen(cls.of(train.sample, replace(settings, loss="mae", l1=0, l2=0)).line)
+            start = bowl.scaling.to_scaled(
+                cls.of(train.sample, replace(settings, loss="mae", l1=0, l2=0)).line
+            )
         if landscape.rows > 2 * WARM_UP_ROWS:
             rough = newton(landscape.rough(WARM_UP_ROWS), start, unit)
             if not isinstance(rough, Separation) and landscape.loss(rough) < landscape.loss(start):
@@ -141,7 +143,7 @@ class ConvexProblem(TableTraining):
     def landscape(self) -> LinearLandscape:
         landscape = landscape_of(self.train, self.settings, self.bound)
         if self.optimum.exists:
-            landscape.lowest = self.scaling.to_seen(self.optimum.line)
+            landscape.lowest = self.scaling.to_scaled(self.optimum.line)
         return landscape
 
     @cached_property
@@ -214,15 +216,14 @@ class ConvexProblem(TableTraining):
         apart = self.errors(theta, line, floor=1e-4).max() > ARRIVED
         if self.settings.loss == "mae" or not (apart and self.excess(self.landscape.loss(theta)) < 1e-3):
             return line
-        here = optimum.bowl.scaling.to_seen(self.in_units(theta))
+        here = optimum.bowl.scaling.to_scaled(self.in_units(theta))
         near = newton(optimum.landscape, here, _unit(self.train, self.settings))
         if isinstance(near, Separation):
             return line
         if self.settings.l1:
             return optimum.bowl.scaling.to_units(near)
-        return self.in_units(theta) + optimum.bowl.scaling.to_units(
-            near - here
-        )  # whitening may drop a direction
+        # Whitening may drop a direction, along which θ must stay where it is.
+        return self.in_units(theta) + optimum.bowl.scaling.to_units(near - here)
 
     def arrays(self) -> dict[str, Array]:
         arrays = {"centre": self.scaling.centre, "matrix": self.scaling.matrix}

@@ -88,9 +88,8 @@ def _for_corners(problem: ConvexProblem) -> tuple[Settings, float]:
             rate = min(0.1 * _distance(problem) / slope, 1 / bound.steepest) * (1 - settings.momentum)
         settings = replace(settings, lr=rounded(rate), schedule=given.get("schedule", "exponential"))
     if settings.schedule == "exponential" and "decay" not in given:
-        last = (
-            (1e-3 if settings.batch_size else 1e-6) * problem.usual_loss * (1 - settings.momentum) / slope**2
-        )
+        precision = 1e-3 if settings.batch_size else 1e-6
+        last = precision * problem.usual_loss * (1 - settings.momentum) / slope**2
         settings = replace(settings, decay=10.0 ** min(-1, math.floor(math.log10(last / settings.lr))))
     # With few rows for each weight, the loss has long edges, along which descent only creeps.
     edges = max(1, 30 * problem.landscape.layout.size / problem.rows)

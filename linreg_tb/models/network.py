@@ -28,6 +28,7 @@ from linreg_tb.quadratic.tuning import as_given, rounded, with_epochs
 STEPS = 3_000
 FULL_BATCH_UP_TO = 1_000  # rows
 BATCH = 128
+FEW_UNITS = 8
 HISTOGRAM_ROWS = 500
 RATES = {"sgd": 0.1, "momentum": 0.03, "nesterov": 0.03, "adagrad": 0.2, "rmsprop": 0.01, "adam": 0.02}
 # Each activation's slope, from its value.
@@ -206,6 +207,8 @@ def network_problem(data: Dataset, given: dict[str, Any], train: Part, test: Par
 def _good_rate(settings: Settings, rows: int) -> float:
     rate = RATES[settings.optimizer] * min(1, 32 / max(settings.hidden))
     rate *= min(1, math.sqrt((settings.batch_size or rows) / 32))
+    if settings.optimizer == "adam" and not settings.batch_size and sum(settings.hidden) <= FEW_UNITS:
+        rate *= 3  # with no unit to spare, some must travel far to where a bend is needed
     if settings.loss == "sse" and settings.optimizer in ("sgd", "momentum", "nesterov"):
         rate /= settings.batch_size or rows
     return rate

@@ -66,16 +66,6 @@ class Bowl(Landscape):
             return np.broadcast_to(self.optimum, theta.shape)
         return theta - self.offset(theta) @ self.spectrum[1]
 
-    def gap(self, theta: Array, floor: float = 0.01) -> Array:
-        """The largest relative error among the parameters.
-
-        One of zero has no digits to get right, so each counts as at least `floor` times the size at which
-        it alone would make the whole loss.
-        """
-        best, whole = self.nearest(theta), np.sqrt(self.target @ self.target + abs(self.floor)) or 1.0
-        size = np.abs(best) + floor * whole / np.linalg.norm(self.design, axis=0).clip(1e-100)
-        return np.asarray(np.max(np.abs(theta - best) / size, axis=-1))
-
     @cached_property
     def optimum(self) -> Array:
         units = np.linalg.norm(self.design, axis=0)

@@ -60,7 +60,7 @@ class LeastSquares:
         free = offset - offset @ self.axes.T @ self.axes
         return self._with_best_b(self.optimum[:-1] + free / self._lengths)
 
-    def errors(self, parameters: Array, floor: float = 0.01) -> Array:
+    def errors(self, parameters: Array, floor: float) -> Array:
         """The relative error of each coefficient, at one point or at each of many.
 
         A coefficient of zero has no digits to get right, so each counts as at least `floor` times

@@ -86,9 +86,8 @@ def _polish(factor: Array, mean: Array, X: Array, y: Array) -> None:
         return  # no single optimum
     residual = (X - mean[:-1]) @ np.linalg.solve(square, factor[:-1, -1]) - (y - mean[-1])
     products = np.vstack([x * r[:, None] for x in _halves(X) for r in _halves(residual)])
-    gradient = np.array([math.fsum(column) for column in products.T.tolist()]) - mean[:-1] * math.fsum(
-        residual
-    )
+    sums = np.array([math.fsum(column) for column in products.T.tolist()])
+    gradient = sums - mean[:-1] * math.fsum(residual)
     factor[:-1, -1] -= np.linalg.solve(square.T, gradient / len(y))
 
 

@@ -43,7 +43,7 @@ class Problem(TableTraining):
         return self.bowl.weight * rows.moments.mse(self.in_units(path))
 
     def arrived(self, path: Array) -> NDArray[np.bool_]:
-        return self.bowl.gap(path, floor=1e-5) <= ARRIVED
+        return np.asarray(self.bowl.exact.errors(self.in_units(path), floor=1e-5).max(axis=-1) <= ARRIVED)
 
     def arrays(self) -> dict[str, Array]:
         moments, scaling = self.train.moments, self.scaling

@@ -30,12 +30,12 @@ class Scaling:
         matrix[-1, -1] = intercept
         return matrix
 
-    def to_units(self, seen: Array) -> Array:
+    def to_units(self, scaled: Array) -> Array:
         """(w…, b) for Z → (w…, b) for X, for one point or many."""
-        w = seen[..., :-1] @ self.matrix.T
-        return np.concatenate([w, (seen[..., -1] - w @ self.centre)[..., None]], axis=-1)
+        w = scaled[..., :-1] @ self.matrix.T
+        return np.concatenate([w, (scaled[..., -1] - w @ self.centre)[..., None]], axis=-1)
 
-    def to_seen(self, parameters: Array) -> Array:
+    def to_scaled(self, parameters: Array) -> Array:
         """The inverse of `to_units`, for one point."""
         w, b = parameters[:-1], parameters[-1]
         diagonal = np.diag(self.matrix)
@@ -43,8 +43,8 @@ class Scaling:
             return np.append(w / np.where(diagonal, diagonal, np.inf), b + w @ self.centre)
         lengths = np.linalg.norm(self.matrix, axis=1)
         lengths[lengths == 0] = 1  # features in very different units must not look like a lost rank
-        seen = np.linalg.lstsq(self.matrix / lengths[:, None], w / lengths)[0]
-        return np.append(seen, b + w @ self.centre)
+        scaled = np.linalg.lstsq(self.matrix / lengths[:, None], w / lengths)[0]
+        return np.append(scaled, b + w @ self.centre)
 
 
 @dataclass(frozen=True, eq=False)

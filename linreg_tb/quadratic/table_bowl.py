@@ -36,10 +36,6 @@ class TableBowl(Bowl):
         line = self.scaling.to_units(theta)
         return np.asarray(X @ line[:-1] + line[-1])
 
-    def gap(self, theta: Array, floor: float = 0.01) -> Array:
-        """The largest relative error among the coefficients, in the data's units."""
-        return np.asarray(self.exact.errors(self.scaling.to_units(theta), floor).max(axis=-1))
-
     def stand_in(self) -> tuple[Array, Array]:
         """features + 2 rows of (Z, y) with the table's means and covariance, so with its loss everywhere."""
         mean, factor = self.moments.mean, self.moments.factor
@@ -51,4 +47,4 @@ class TableBowl(Bowl):
 
     @cached_property
     def optimum(self) -> Array:
-        return self.scaling.to_seen(self.exact.optimum)
+        return self.scaling.to_scaled(self.exact.optimum)

@@ -215,9 +215,8 @@ class TableTraining(Training):
     @property
     def _can_learn_truth(self) -> bool:
         """What made a set of classes is their log-odds."""
-        return not self.settings.hidden and bool(self.data.encoding.classes) == (
-            self.settings.loss == "logistic"
-        )
+        is_logistic = self.settings.loss == "logistic"
+        return not self.settings.hidden and bool(self.data.encoding.classes) == is_logistic
 
     @cached_property
     def _scaled_sample(self) -> Array:

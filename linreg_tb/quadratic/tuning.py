@@ -71,11 +71,6 @@ def batch_share(settings: Settings, rows: int) -> float:
     return 1 / settings.batches_per_epoch(rows) if settings.loss == "sse" else 1.0
 
 
-def stable_rate(bowl: TableBowl, settings: Settings) -> float:
-    """The stability limit, in terms of the rate that these settings take."""
-    return bowl.lr_limit(settings.momentum) / batch_share(settings, bowl.moments.rows)
-
-
 def _with_scale(settings: Settings, moments: Moments) -> tuple[Settings, TableBowl]:
     if settings.scale != "auto":
         return settings, TableBowl(moments, settings)

@@ -50,9 +50,7 @@ def with_gaps(steps: Steps, columns: dict[str, Array]) -> Events:
 
 def histograms(training: Training, trace: Trace, residual_sign: int) -> Events:
     """The sign is −1 where the code subtracts the prediction from y."""
-    for position in np.unique(
-        np.linspace(0, len(trace) - 1, min(len(trace), HISTOGRAMS)).round().astype(int)
-    ):
+    for position in np.linspace(0, len(trace) - 1, min(len(trace), HISTOGRAMS)).round().astype(int):
         samples = training.distributions(trace.parameters[position])
         if "residuals" in samples:
             samples["residuals"] = residual_sign * samples["residuals"]

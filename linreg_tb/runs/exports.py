@@ -24,10 +24,8 @@ def exporting(path: Path, force: bool) -> Iterator[Path]:
         if not force:
             refuse_to_lose(path, draft)
         checksum = _checksum(draft)
-    with (
-        suppress(OSError),
-        replacing(_receipt(path)) as receipt,
-    ):  # without one, the next export needs --force
+    # Without a receipt, the next export only needs --force.
+    with suppress(OSError), replacing(_receipt(path)) as receipt:
         receipt.write_bytes(checksum)
 
 

@@ -1,15 +1,16 @@
 """Read a run's event file back, without TensorFlow."""
 
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.files import patiently
-from linreg_tb.runs.records import contents
 from linreg_tb.runs.snapshot import SNAPSHOT_TAG, Snapshot
 from linreg_tb.runs.store import LIVE, event_files
 
@@ -59,5 +60,22 @@ def _cut_short(path: Path) -> InputError:
 
 
 def _events(path: Path) -> Iterator[Any]:
+    """Each record is a length, its checksum, an Event and its checksum. Like TensorBoard, stop at a bad one.
+
+    TensorBoard's own reader would work out those checksums in Python, at a second a megabyte.
+    """
     for file in event_files(path):
-        yield from map(Event.FromString, contents(file.read_bytes()))
+        data, start = file.read_bytes(), 0
+        while start + 12 <= len(data):
+            end = start + 12 + struct.unpack_from("<Q", data, start)[0]
+            event = data[start + 12 : end]
+            if data[end : end + 4] != _checksum(event):
+                break
+            yield Event.FromString(event)
+            start = end + 4
+
+
+def _checksum(event: bytes) -> bytes:
+    """TensorFlow rotates the CRC, and adds a constant."""
+    crc = google_crc32c.value(event)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

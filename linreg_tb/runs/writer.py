@@ -1,38 +1,49 @@
 """The one place that writes event files."""
 
-import time
-from collections.abc import Iterable
-from contextlib import suppress
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from tensorboard.compat.proto import config_pb2, summary_pb2
-from tensorboard.compat.proto.event_pb2 import Event
 
+from linreg_tb.core.backend import eagerly, tf
+from linreg_tb.core.files import ascii_scratch
 from linreg_tb.runs import protos
 from linreg_tb.runs.reader import RAW_TAG
-from linreg_tb.runs.records import record
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.store import EVENTS_SUFFIX
 from linreg_tb.runs.summary import Summary
 
+NEEDS_ASCII = sys.platform == "win32"
+
 
 class EventWriter:
-    """`tf.summary` takes 450 µs for each value, and on Windows fails on a path with a letter such as ä."""
-
     def __init__(self, path: Path) -> None:
-        self._path = path.absolute() / f"events.out.tfevents.{time.time():.0f}{EVENTS_SUFFIX}"
-        self._file = self._path.open("ab")
+        self._path = path.absolute()
+        self._scratch = ascii_scratch() if NEEDS_ASCII and not str(self._path).isascii() else None
         self._editions = count()  # a blob's step: of two at one step, TensorBoard would serve the older
-        self._append([Event(wall_time=time.time(), file_version="brain.Event:2")])
+        with self._file_access():
+            self._writer = tf.summary.create_file_writer(
+                self._scratch.name if self._scratch else str(self._path),
+                max_queue=10_000,
+                filename_suffix=EVENTS_SUFFIX,
+            )
 
     def write(self, summaries: Iterable[tuple[int, Any]]) -> None:
-        """Ready-made protos, one for each step."""
-        self._append(Event(wall_time=time.time(), step=step, summary=each) for step, each in summaries)
+        """Ready-made protos, one for each step: `tf.summary.scalar` would take 450 µs for every value."""
+        writer = self._writer._resource
+        with self._recording():
+            for step, summary in summaries:
+                # The op behind `write_raw_pb`, whose own checks take five times as long as the writing.
+                tf.raw_ops.WriteRawProtoSummary(writer=writer, step=step, tensor=summary.SerializeToString())
 
     def graphs(self, display: bytes, raw: bytes) -> None:
-        self._append([Event(wall_time=time.time(), graph_def=display)])
+        with self._recording():
+            tf.summary.graph(tf.compat.v1.GraphDef.FromString(display))
         metadata = config_pb2.RunMetadata()
         metadata.function_graphs.add().pre_optimization_graph.ParseFromString(raw)
         blob = metadata.SerializeToString()
@@ -45,8 +56,10 @@ class EventWriter:
         self._blob(SUMMARY_TAG, summary.to_json().encode())
 
     def close(self) -> None:
-        with suppress(OSError):  # whatever is left to flush has failed, and been reported, already
-            self._file.close()
+        with self._file_access():
+            self._writer.close()
+        if self._scratch:
+            self._scratch.cleanup()
 
     def _blob(self, tag: str, blob: bytes) -> None:
         summary = protos.strings(tag, PLUGIN, blob)
@@ -54,9 +67,25 @@ class EventWriter:
         summary.value[0].tensor.tensor_shape.dim.add(size=1)
         self.write([(next(self._editions), summary)])
 
-    def _append(self, events: Iterable[Any]) -> None:
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        # The user's code may have switched summaries off, for its own logs.
+        with self._file_access(), self._writer.as_default(), tf.summary.record_if(True):
+            yield
+
+    @contextmanager
+    def _file_access(self) -> Iterator[None]:
         try:
-            self._file.writelines(record(event.SerializeToString()) for event in events)
-            self._file.flush()
-        except OSError as error:
-            raise OSError(f"Cannot write to {self._path.parent}: {error.strerror}") from error
+            with eagerly():
+                yield
+        except tf.errors.OpError as error:
+            cause = error.message.split("\n")[0].rpartition("; ")[2].split(" [Op:")[0]
+            raise OSError(f"Cannot write to {self._path}: {cause}") from error
+        if self._scratch:
+            self._copy_new_bytes(Path(self._scratch.name))
+
+    def _copy_new_bytes(self, scratch: Path) -> None:
+        for file in scratch.iterdir():
+            with file.open("rb") as written, (self._path / file.name).open("ab") as copy:
+                written.seek(copy.tell())
+                shutil.copyfileobj(written, copy)

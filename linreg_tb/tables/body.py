@@ -23,7 +23,8 @@ class Body:
     def __init__(self, page: Page, place_word: str, notes: list[str]) -> None:
         self.page, self.place_word, self.notes = page, place_word, list(notes)
         self._remarked: dict[tuple[str, str], tuple[int, int, str]] = {}
-        if not (head := page.head):
+        head = page.head
+        if not head:
             raise InputError("The file is empty, or --skip-rows skips all of it.")
         rows = [_uncommented(row, page.separator) for _, row in head]  # numpy writes its header as "# x y"
         position, start, self._numeric = find_layout(rows)
@@ -92,7 +93,8 @@ class Body:
         header = [cell.strip() for cell in self.header]
         # Python need look only at rows that lack a plain number where rows of data have one.
         suspects = block
-        if (column := min(self._numeric, default=self.width)) < self.width:
+        column = min(self._numeric, default=self.width)
+        if column < self.width:
             cell = pl.col(str(column))
             is_name = cell == header[column] if header else False
             suspects = suspects.filter(cell.cast(pl.Float64, strict=False).is_null() | is_name)

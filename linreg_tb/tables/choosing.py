@@ -67,16 +67,18 @@ def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) ->
 
 def choose_target(table: Table, target: str | None) -> tuple[str, Array | Category]:
     filled = (name for name in reversed(table.columns) if not is_empty(table.columns[name]))
-    if (name := next(filled, None) if target is None else table.find(target)) is None:
+    name = next(filled, None) if target is None else table.find(target)
+    if name is None:
         raise InputError("The table holds no values.")
     y = trusted(table, name) if holds_numbers(table, name) else read_category(table, name)
     if isinstance(y, Category) and (len(y.levels) != 2 or holds_dates(table, name)):
         numeric = [each for each in filled if holds_numbers(table, each)][::-1]
+        are_classes = 2 < len(y.levels) <= MAX_LEVELS and not holds_dates(table, name)
         raise InputError(
             f"The {'last column' if target is None else 'target'}, {name!r}, holds text of "
             f"{count(len(y.levels), 'level')}, and a target needs numbers or two classes. "
             + (f"Choose one of {listing(numeric, 12)} with --target. " if numeric else "")
-            + ("For more classes, write a script and use linreg-tb watch." if len(y.levels) > 2 else "")
+            + ("For more classes, write a script and use linreg-tb watch." if are_classes else "")
         )
     if target is None and columns.is_missing(y).mean() > 0.5:  # more likely a remark beside the table
         raise InputError(f"The last column, {name!r}, is empty in most rows. Name the target with --target.")
@@ -91,7 +93,8 @@ def ordered_classes(levels: Sequence[str]) -> tuple[str, ...]:
 def read_feature(table: Table, name: str) -> Array | Category:
     if holds_dates(table, name):
         return read_dates(table, name)
-    if isinstance(column := table.columns[name], Text) and len(column.values) < MAX_LEVELS:
+    column = table.columns[name]
+    if isinstance(column, Text) and len(column.values) < MAX_LEVELS:
         ticks = read_category(table, name)
         word = ticks.levels[0] if len(ticks.levels) == 1 else ""
         if ticks.codes.min() < 0 and (cells.is_word(word) or "*" in word):
@@ -105,7 +108,8 @@ def usable_features(table: Table, names: Sequence[str]) -> dict[str, Array | Cat
     usable: dict[str, Array | Category] = {}
     left_out = defaultdict(list)
     for name in names:
-        if isinstance(column := _feature_or_reason(table, name, has_others=len(names) > 1), str):
+        column = _feature_or_reason(table, name, has_others=len(names) > 1)
+        if isinstance(column, str):
             left_out[column].append(name)
         else:
             usable[name] = column

@@ -13,7 +13,6 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.tables import cells
 from linreg_tb.tables.table import Indices, Mask, Table, Text, as_text, fold, quote, tidy
 
-SAMPLE_ROWS = 1_000
 MAX_STRAY_WORDS = 10
 # Here letter case can be the whole difference, as in the genotypes Aa and AABB, or the ratings Aaa and AAA.
 _SHORT_CODE = re.compile(r"(?!no|ok|ja|s[iíì]|[xyn]$)..?|((.)\2+)+")
@@ -45,15 +44,12 @@ def is_missing(column: Array | Category) -> Mask:
     return column.codes < 0 if isinstance(column, Category) else np.isnan(column)
 
 
-def sample(text: Text) -> Text:
-    return text[:: max(1, len(text) // SAMPLE_ROWS)]
-
-
 def holds_numbers(table: Table, name: str) -> bool:
     """Whether at least half of what the column holds is numbers."""
     if not isinstance(column := table.columns[name], Text):
         return True
-    read = _parse(some := sample(column), table)
+    some = column.sample()
+    read = _parse(some, table)
     numbers = ~np.isnan(read.values)
     words = len(some[read.words].values)
     if not numbers.any():  # stars mark a gap among numbers, but alone they are a rating or a tick
@@ -65,7 +61,7 @@ def holds_numbers(table: Table, name: str) -> bool:
 def holds_dates(table: Table, name: str) -> bool:
     if not isinstance(column := table.columns[name], Text):
         return False
-    filled = [cell for cell in sample(column).values if cell.strip().lower() not in cells.NO_NUMBER]
+    filled = [cell for cell in column.sample().values if cell.strip().lower() not in cells.NO_NUMBER]
     return 2 * sum(map(cells.is_date, filled)) > len(filled)
 
 

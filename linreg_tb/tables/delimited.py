@@ -44,9 +44,8 @@ class Page:
                 while len(ahead) > (3 if block and b'"' not in block else 0):
                     text, cells = ahead.popleft()
                     if (frame := cells.result()) is None:
-                        yield block_of(
-                            self._split_by_line([*map(bytes.decode, text.splitlines(True))]), width
-                        )
+                        lines = [line.decode() for line in text.splitlines(keepends=True)]
+                        yield block_of(self._split_by_line(lines), width)
                     else:
                         length = pl.lit(width, pl.Int64).alias(LENGTH)
                         yield frame.with_columns(length).with_row_index(PLACE, self._line)

@@ -35,11 +35,8 @@ def read_file(content: Path | bytes, reading: Reading, as_text: Collection[str] 
     with _open(content) as stream:
         start = stream.read(SAMPLE_BYTES)  # a file's first bytes are more honest than its extension
         if start.startswith((_ZIP, _OLD_EXCEL)):
-            content, separator, word = (
-                workbook.read_sheet(start + stream.read(), reading.sheet, notes),
-                "\t",
-                "row",
-            )
+            content = workbook.read_sheet(start + stream.read(), reading.sheet, notes)
+            separator, word = "\t", "row"
         elif reading.sheet is not None:
             raise InputError("--sheet applies only to a workbook, and this file is not one.")
         elif start.startswith(_PARQUET):
@@ -50,8 +47,9 @@ def read_file(content: Path | bytes, reading: Reading, as_text: Collection[str] 
     while True:  # twice, if a column of numbers turns out to hold text further down
         with _open(content) as stream:
             body = Body(Page(stream, reading.skip_rows, separator), word, notes)
-            if (table := _gather(body, reading.na, text_columns, as_text is None)) is not None:
-                return table
+            table = _gather(body, reading.na, text_columns, verbatim=as_text is None)
+        if table is not None:
+            return table
 
 
 def _as_utf8(content: Path | bytes, start: bytes, encoding: str | None, notes: list[str]) -> Path | bytes:
@@ -106,7 +104,7 @@ def _gather(body: Body, na: Collection[str], text_columns: set[str], verbatim: b
     keys = {str(position): name for position, name in enumerate(body.names)}
     text_columns.update(map(fold, body.names if verbatim else ()))
     texts: dict[str, list[pl.Series]] = {key: [] for key, name in keys.items() if fold(name) in text_columns}
-    # A bytearray grows in place, and each goes back to the system as soon as X has its column.
+    # A bytearray grows in place. Once the table proves long, each moves to a temporary file.
     floats: dict[str, Any] = {key: bytearray() for key in keys if key not in texts}
     places, rows, complete = [], 0, True
     for block in body.blocks(allow_floats=not texts):

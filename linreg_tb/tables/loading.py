@@ -56,7 +56,8 @@ def load_dataset(
     if y is not None:
         target = list(table.columns)[-1]
     as_it_is = not (features or drop or log or conditions or marks or poly > 1)
-    if not (as_it_is and (dataset := _as_given(table, target))):
+    dataset = _as_given(table, target) if as_it_is else None
+    if dataset is None:
         table = choosing.choose_rows(without_totals(table), conditions)
         features = choosing.drop_columns(table, _strings(drop), features)
         dataset = _encode(table, None if target is None else str(target), features, log, poly)

@@ -12,6 +12,7 @@ from linreg_tb.core import limits
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError, unknown
 
+SAMPLE_ROWS = 1_000
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.integer[Any]]
 
@@ -35,6 +36,9 @@ class Text:
     def __getitem__(self, rows: Mask | slice) -> "Text":
         present, codes = np.unique(self.codes[rows], return_inverse=True)
         return Text([self.values[code] for code in present.tolist()], codes)
+
+    def sample(self) -> "Text":
+        return self[:: max(1, len(self) // SAMPLE_ROWS)]
 
     def cell(self, row: int) -> str:
         return self.values[int(self.codes[row])]
@@ -97,9 +101,9 @@ def find_column(name: str, names: Collection[str]) -> str:
 
 
 def is_empty(column: Column) -> bool:
-    return (
-        not any(map(str.strip, column.values)) if isinstance(column, Text) else bool(np.isnan(column).all())
-    )
+    if isinstance(column, Text):
+        return not any(map(str.strip, column.values))
+    return bool(np.isnan(column).all())
 
 
 def tidy(text: str) -> str:

@@ -4,8 +4,8 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.tables.cells import TOTAL
-from linreg_tb.tables.columns import SAMPLE_ROWS, holds_numbers, read_numbers
-from linreg_tb.tables.table import Table, Text, count
+from linreg_tb.tables.columns import holds_numbers, read_numbers
+from linreg_tb.tables.table import SAMPLE_ROWS, Table, Text, count
 
 NO_COINCIDENCE = 5  # rows: fewer small numbers can add up to the next by chance
 

@@ -71,17 +71,13 @@ def sweep(
     for given in grid:
         problem(**given)  # a bad one is refused before any is trained
 
-    stem, sweep_id, runs = (
-        name or store.slug(variant or data(grid[-1]["poly"]).name),
-        uuid.uuid4().hex[:8],
-        [],
-    )
+    stem = name or store.slug(variant or data(grid[-1]["poly"]).name)
+    sweep_id, runs = uuid.uuid4().hex[:8], []
     for given in grid:
         values = _what_varies(given, grid)
         label = "-".join([stem, *(f"{_LABELS.get(key, key + '=')}{value}" for key, value in values.items())])
-        runs.append(
-            train(replace(problem(**given), sweep={"id": sweep_id, "values": values}), logdir, label[:100])
-        )
+        member = replace(problem(**given), sweep={"id": sweep_id, "values": values})
+        runs.append(train(member, logdir, label[:100]))
     return Runs(runs)
 
 
@@ -102,7 +98,8 @@ def _grid(options: dict[str, Any]) -> list[dict[str, Any]]:
         wanted = {
             option: value for option, value in each.items() if option in useless or option not in idle(each)
         }
-        if (given := {"poly": wanted.pop("poly"), **checked(wanted)}) not in grid:
+        given = {"poly": wanted.pop("poly"), **checked(wanted)}
+        if given not in grid:
             grid.append(given)
     return grid
 
@@ -115,17 +112,18 @@ def _values(option: str, given: Any) -> Any:
 
 def _is_one_network(hidden: Any) -> bool:
     """As in (16, 8). A list of networks has no reason to name one twice, so [16, 16] is one too."""
-    if not isinstance(hidden, tuple | list) or not all(
-        str(units).isdigit() and int(units) for units in hidden
-    ):
+    if not isinstance(hidden, tuple | list):
         return False
-    return isinstance(hidden, tuple) or len(set(hidden)) < len(hidden)
+    are_units = all(str(units).isdigit() and int(units) for units in hidden)
+    return are_units and (isinstance(hidden, tuple) or len(set(hidden)) < len(hidden))
 
 
 def _telling_rates(problem: TableTraining) -> list[float]:
-    by_formula = isinstance(problem, Problem) and problem.settings.schedule == "constant"
-    limit = outlook_of(problem).limit if by_formula and isinstance(problem, Problem) else None
-    if limit := limit or rate_limit(problem):
+    limit = None
+    if isinstance(problem, Problem) and problem.settings.schedule == "constant":
+        limit = outlook_of(problem).limit
+    limit = limit or rate_limit(problem)
+    if limit:
         return [rounded(share * limit) for share in SHARES_OF_THE_LIMIT]
     return [rounded(times * problem.settings.lr) for times in TIMES_THE_USUAL]
 

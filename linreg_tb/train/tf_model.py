@@ -56,9 +56,7 @@ class Network(tf.Module):  # type: ignore[misc]
 
     def parameters(self) -> list[tf.Variable]:
         """Those that are trained."""
-        return [
-            parameter for layer in self.hidden for parameter in layer.parameters()
-        ] + self.line.parameters()
+        return [parameter for layer in [*self.hidden, self.line] for parameter in layer.parameters()]
 
     def every_variable(self) -> list[tf.Variable]:
         """In the order of θ, which has a b even where that stays 0."""

@@ -1,6 +1,8 @@
 """A long table waits in temporary files, and must give what it gives in memory."""
 
 import tracemalloc
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -45,7 +47,7 @@ def untidy(tmp_path_factory):
         dict(na="-99", log="size", poly=2, test_fraction=0.3),
         dict(where="rooms=1", drop="rooms", loss="huber"),
         dict(batch_size=500, epochs=2, scale="none"),
-        dict(hidden=3, epochs=1),
+        dict(hidden=1, epochs=1, batch_size=4_000),
     ],
     ids=str,
 )
@@ -85,3 +87,11 @@ def test_blocks_lose_no_digits_however_collinear(counts_as_long, apart):
     exact = np.linalg.qr(table - table.mean(axis=0), mode="r") / np.sqrt(ROWS)
     factor = Moments.of(table[:, :2], y).factor
     np.testing.assert_allclose(np.abs(np.diag(factor)), np.abs(np.diag(exact)), rtol=1e-13 / apart)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_no_room_for_the_temporary_files(untidy, counts_as_long, monkeypatch):
+    counts_as_long()
+    monkeypatch.setattr(stored, "TemporaryFile", partial(open, "/dev/full", "r+b"))
+    with pytest.raises(linreg_tb.InputError, match=r"no room.*TMPDIR"):
+        load_dataset(untidy)

@@ -3,6 +3,9 @@
 import contextlib
 import csv
 import io
+import re
+import unicodedata
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -100,19 +103,39 @@ junk = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
 
 @quick
-@given(st.one_of(junk, st.text()))
-def test_any_typed_value(cell):
-    with contextlib.suppress(InputError):
-        assert np.isfinite(encode_values(load_dataset("line").encoding, [cell])).all()
+@given(st.one_of(junk, st.text(), cents.map(str)))
+def test_a_typed_number_is_read_and_a_word_refused(cell):
+    encoding = load_dataset("line").encoding
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", cell):
+        assert encode_values(encoding, [cell]).tolist() == [[float(cell)]]
+    elif not re.search(r"\d|true|false", unicodedata.normalize("NFKC", cell).lower()):
+        with pytest.raises(InputError):
+            encode_values(encoding, [cell])
+    else:
+        with contextlib.suppress(InputError):
+            assert np.isfinite(encode_values(encoding, [cell])).all()
 
 
-@settings(quick, max_examples=300)
-@given(above=junk, rows=st.sampled_from([0, 3, 310]), below=junk)
-def test_any_header_and_footer(above, rows, below):
-    text = above + "\n" + "1,2.5\n" * rows + below
-    with contextlib.suppress(InputError):
-        dataset = load_dataset(File("table", text.encode()))
-        assert np.isfinite(dataset.X).all() and np.isfinite(dataset.y).all()
+def test_junk_above_and_below_never_costs_or_changes_a_row():
+    outcomes = Counter()
+
+    @settings(quick, max_examples=300)
+    @given(above=junk, rows=st.sampled_from([0, 8, 310]), below=junk)
+    def read(above, rows, below):
+        body = [(row + 0.25, 2 * row + 0.5) for row in range(rows)]
+        text = "\n".join([above, "size,price", *(f"{x},{y}" for x, y in body), below])
+        try:
+            dataset = load_dataset(File("table", text.encode()))
+        except InputError:
+            outcomes["refused"] += rows > 0
+            return
+        outcomes["read"] += rows > 0
+        table = np.column_stack([dataset.X, dataset.y])
+        assert np.isfinite(table).all()
+        assert set(body) <= set(map(tuple, table.tolist()))
+
+    read()
+    assert outcomes["read"] > outcomes["refused"]
 
 
 @quick
