@@ -16,6 +16,8 @@ from playwright.sync_api import sync_playwright
 import linreg_tb
 from linreg_tb.views.launcher import Board
 
+# Playwright attaches a debugger, for whose stack traces Chromium would otherwise parse plotly a second time.
+AS_FOR_A_USER = "--js-flags=--no-enable-lazy-source-positions"
 # For TensorBoard's page. `timed` gives the milliseconds until a change is on the screen.
 HELPERS = """
 if (window === top) {
@@ -77,7 +79,7 @@ def browsing(make_runs):
         runs = make_runs(logdir)
         with Board(logdir, port=0) as board, sync_playwright() as playwright:
             board.wait_for(runs)
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[AS_FOR_A_USER])
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             page.add_init_script(HELPERS)
             yield page, board.link(runs[:1], compare=",".join(run.name for run in runs[1:]))

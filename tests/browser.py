@@ -11,6 +11,10 @@ from playwright.sync_api import sync_playwright
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 PROJECTOR = {"width": 1366, "height": 768}
 SMALL_PROJECTOR = {"width": 1024, "height": 620}
+FLAGS = [
+    "--enable-unsafe-swiftshader",  # the 3D views need WebGL, also with no graphics card
+    "--js-flags=--no-enable-lazy-source-positions",  # quicker: see benchmarks/tab.py
+]
 
 
 def program(*names):
@@ -26,8 +30,7 @@ def program(*names):
 def chromium():
     path = program(*NAMES)
     with sync_playwright() as playwright:
-        # The 3D views need WebGL, also on a computer with no graphics card.
-        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 def drawn(page, run=None):
