@@ -40,9 +40,12 @@ def verdict_by_loss(trace: Trace) -> str:
     sunk = loss[-1] < -1e4 * max(abs(loss[0]), 1)  # a loss with no floor
     if sunk or (loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max()):
         return "diverged"
+    fallen = loss[0] - loss.min()
+    tail = loss[share >= 0.9] if np.sum(share >= 0.9) > 1 else loss[-2:]
+    if tail.max() - loss.min() < 1e-5 * fallen:  # a script may stop as soon as it arrives
+        return "settled"
     if min(len(late), len(earlier)) < 2:
         return "stopped_early"
-    fallen = loss[0] - loss.min()
     if late.max() - loss.min() > max(0.5 * fallen, 0.5 * abs(loss.min())):
         return "erratic"
     gain = np.median(earlier) - np.median(late)

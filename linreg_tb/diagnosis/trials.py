@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -12,6 +12,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.diagnosis.case import NO_PATTERN, Case, Result
+from linreg_tb.diagnosis.loop_rules import EXACT, Moves, first_steps
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Op, Tensor, ancestors
 from linreg_tb.graphs.replay import Edit, ReplayError
@@ -21,6 +22,9 @@ SECONDS = 12.0  # of the processor's time, for all the trials of a run together
 TRIAL_SECONDS = 1.0  # by estimate, so that a trial is as long on every machine
 FEWEST_STEPS = 20
 SHORTEST = 200  # steps
+
+Variables = Mapping[Op, Any]
+Descent = Iterator[tuple[dict[Op, Any], float]]  # each step's variables and loss
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ class Trials:
         self.limit = outlook.limit if outlook else None
         self._deadline = time.process_time() + SECONDS
         self._by_rate: dict[float, Trial] = {}
+
+    @property
+    def possible(self) -> bool:
+        return self._case.evidence.update_is_replayable or self._plain_rate is not None
 
     def of_rate(self, factor: float) -> Trial:
         if factor not in self._by_rate:
@@ -72,24 +80,21 @@ class Trials:
         graph: GraphLandscape | None = None,
         start: Array | None = None,
         factor: float = 1.0,
-        variables: Mapping[Op, Any] | None = None,
+        variables: Variables | None = None,
         steps: int = 0,
     ) -> Trial:
         """For as many steps as the script took, if there is time."""
         case, graph = self._case, graph or self._case.graph
-        if not case.evidence.update_is_replayable or time.process_time() > self._deadline:
+        if not self.possible or time.process_time() > self._deadline:
             return FAILED
         now = dict(variables or {})
         if start is not None:
             now |= case.variables_at(start)
-        runner, stretch = graph, factor
-        if factor != 1 and self._rate:
-            now[self._rate], stretch = factor * case.on_a_batch(Tensor(self._rate))[0], 1.0
-        elif factor > 100:  # float32 would have lost the move before it is multiplied
-            runner = replace(graph, precise=True)
         try:
             done = 0
-            for state, loss in islice(runner.descend(now, stretch), min(steps or self._length, self._most)):
+            for state, loss in islice(
+                self._descent(graph, now, factor), min(steps or self._length, self._most)
+            ):
                 if not math.isfinite(loss):
                     return FAILED
                 done, now = done + 1, state
@@ -110,6 +115,16 @@ class Trials:
         """The first that is about as good as any."""
         least = min(trial.result.miss for trial in trials)
         return next(trial for trial in trials if trial.result.miss <= 1.1 * least + 0.02)
+
+    def _descent(self, graph: GraphLandscape, start: Variables, factor: float) -> Descent:
+        if self._plain_rate:
+            return _plain_descent(graph, start, factor * self._plain_rate)
+        if factor != 1 and self._rate:
+            (rate,) = self._case.on_a_batch(Tensor(self._rate))
+            return graph.descend({**start, self._rate: factor * rate})
+        if factor > 100:  # float32 would have lost the move before it is multiplied
+            graph = replace(graph, precise=True)
+        return graph.descend(start, factor)
 
     def _by_formula(self, factor: float) -> Trial | None:
         outlook, case = self._outlook, self._case
@@ -135,6 +150,15 @@ class Trials:
         return max(FEWEST_STEPS, int(TRIAL_SECONDS / seconds))
 
     @cached_property
+    def _plain_rate(self) -> float | None:
+        """Of an update that cannot be replayed, as one in numpy, if its path shows plain descent."""
+        case = self._case
+        if case.evidence.update_is_replayable:
+            return None
+        rule = Moves(first_steps(case.trace)[:5]).rule(case.graph.gradient, momentum=False)
+        return rule.rate if rule.misfit < EXACT and rule.rate > 0 else None
+
+    @cached_property
     def _rate(self) -> Op | None:
         """The rate as an op that can be fed, if every update reads that one."""
         case, rate = self._case, self._case.evidence.rate
@@ -144,3 +168,10 @@ class Trials:
         writes = [write for each in case.graph.parameters.values() for write in case.parts.writes(each)]
         fixed = op.type == "Const" or op.is_leaf
         return op if fixed and all(op in ancestors([write]) for write in writes) else None
+
+
+def _plain_descent(graph: GraphLandscape, start: Variables, rate: float) -> Descent:
+    theta = graph.theta_of({**graph.state, **start})
+    while True:
+        theta = theta - rate * graph.gradient(theta)
+        yield graph.variables_at(theta), float(graph.loss(theta))

@@ -23,6 +23,7 @@ from linreg_tb.quadratic.outlook import Outlook
 Answer = TypeVar("Answer")
 # Remarks of these kinds do not explain a bad result, so the search goes on.
 _ASIDES = ("no-nonlinearity", "logits-mismatch", "strong-dropout")
+_ONLY_SLOW = ("rate-too-low", "unscaled-features")  # more steps would mend these too
 Check = Callable[[], Finding | None]
 
 # A graph may be stranger than a check expects. That check then says nothing, and the others go on.
@@ -45,21 +46,25 @@ def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
         return diagnosis
 
     case = Case(evidence, lost or diagnosis.verdict == "diverged")
-    findings = []
-    with suppress(*UNREADABLE):
-        for check in _checks(case, Trials(case, outlook), outlook, diagnosis):
-            if finding := _safely(check):
-                findings.append(finding)
-                if finding.level == "fault" or finding.kind not in _ASIDES:
-                    break
-    if len(findings) > 1 and findings[-1].kind == "poor-fit":
-        findings.pop()  # it only says that no cause was found
-    if faults := [each for each in findings if each.level == "fault"]:
-        findings = faults
-        if faults[0].kind not in ("rate-too-low", "unscaled-features"):  # more steps would not mend it
-            diagnosis = replace(diagnosis, steps_left=None)
+    findings = _root_cause(_checks(case, Trials(case, outlook), outlook, diagnosis))
+    if any(each.level == "fault" and each.kind not in _ONLY_SLOW for each in findings):
+        diagnosis = replace(diagnosis, steps_left=None)
     crash = crash_findings(evidence.error, evidence.script_line) if evidence.error else ()
     return replace(diagnosis, findings=(*crash, *findings))
+
+
+def _root_cause(checks: Iterator[Check]) -> list[Finding]:
+    asides: list[Finding] = []
+    with suppress(*UNREADABLE):
+        for finding in filter(None, map(_safely, checks)):
+            if finding.level == "fault":
+                return [finding]
+            if finding.kind == "poor-fit" and asides:
+                break  # it only says that no cause was found
+            if finding.kind not in _ASIDES:
+                return [*asides, finding]
+            asides.append(finding)
+    return asides
 
 
 def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diagnosis) -> Iterator[Check]:
@@ -100,7 +105,7 @@ def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diag
     if case.failed or exact or (case.poor and diagnosis.verdict == "erratic"):
         yield lambda: _with(broke, tuning.wrong_rate(case, trials, exact))
         yield partial(units.dead_units, case, trials)
-    yield lambda: symptom if symptom and not case.diverged else _with(broke, _unexplained(case))
+    yield lambda: symptom if symptom and not case.diverged else _with(broke, _unexplained(case, trials))
 
 
 def _exactly(evidence: Evidence, bowl: Bowl, known: str | None) -> tuple[Outlook, Diagnosis]:
@@ -130,17 +135,17 @@ def _symptom(case: Case, outlook: Outlook, diagnosis: Diagnosis) -> Finding | No
     return replace(symptom, level="remark", remedy=remedy)
 
 
-def _unexplained(case: Case) -> Finding | None:
+def _unexplained(case: Case, trials: Trials) -> Finding | None:
+    no_cure = "No change that was tried cured that"
+    if not trials.possible:
+        no_cure = "Its update cannot be replayed, so no cure was tried"
     if case.diverged:
-        return Finding("diverged", "fault", "The loss blew up, and no change that was tried would prevent it")
+        return Finding("diverged", "fault", f"The loss blew up. {no_cure}")
     if case.failed and case.comparable and case.aim < NO_PATTERN:
         if case.is_flat and case.result.loss < 1.05 * case.own_best.loss:
             return None  # it does all that its loss asks
-        cause = (
-            f"The run ends with {case.result.words}, where a simple curve gets {case.yardstick.words}. "
-            "No change that was tried cured that"
-        )
-        return Finding("poor-fit", "remark", cause)
+        cause = f"The run ends with {case.result.words}, where a simple curve gets {case.yardstick.words}"
+        return Finding("poor-fit", "remark", f"{cause}. {no_cure}")
     if case.comparable and case.result.miss > 0.95 and case.yardstick.miss > 0.95 and len(case.features) > 30:
         cause = (
             f"The run ends with {case.result.words}, no better than guessing, and a simple curve finds no "

@@ -51,7 +51,8 @@ class Loop:
         self.files, self.closed = ExitStack(), False
         self._training = partial(training_of, data, parts, told, function)
         self._logdir, self._stem, self._features = logdir, stem, data.X.shape[1]
-        self._knows_loss = bool(function or "delta" in told or told.get("loss", "huber") != "huber")
+        lacks_delta = told.get("loss") == "huber" and "delta" not in told
+        self._knows_loss = bool(function or "loss" in told) and not lacks_delta
         self._waiting: list[Array] = []
         self._recorder: Recorder | None = None
 

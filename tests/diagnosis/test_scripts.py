@@ -10,6 +10,8 @@ from programs.judging import marked
 from programs.plans import STYLES, Plan, mistakes, quirks
 
 import linreg_tb
+from linreg_tb.core.trace import Trace
+from linreg_tb.diagnosis.symptoms import verdict_by_loss
 
 LINE = Plan(0, "session", "line", 60, 32, 100, "slices", "written", 0.1, (), "tanh", "mse")
 CLASSES = replace(LINE, task="logistic", rate=0.6, loss="probabilities")
@@ -105,6 +107,27 @@ def test_gradients_that_are_swapped_in_a_narrow_valley(swapped, kinds, logs):
             w.assign_sub(0.05 * dw)
             b.assign_sub(0.05 * db)
     assert [each["kind"] for each in watcher.runs[0].diagnosis] == kinds
+
+
+@pytest.mark.parametrize(
+    ("shift", "rate", "kind"), [(0, 3, "rate-too-high"), (2000, 0.1, "unscaled-features")]
+)
+def test_an_update_in_numpy_is_tried_too(shift, rate, kind, logs):
+    x, line = np.linspace(-1, 1, 40, dtype="float32"), tf.Variable([0.0, 0.0])
+    x, y = x + shift, 2 * x + 1
+    with linreg_tb.watch(logdir=logs) as watcher, np.errstate(all="ignore"):
+        for _ in range(60):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean((line[0] * x + line[1] - y) ** 2)
+            line.assign(line.numpy() - rate * tape.gradient(loss, line).numpy())
+    (finding,) = watcher.runs[0].diagnosis
+    assert (finding["kind"], "(R² 1)" in finding["proof"]) == (kind, True)
+
+
+def test_a_script_that_stops_when_it_arrives_has_settled():
+    loss = 1 + 0.01 ** np.arange(6.0)
+    assert verdict_by_loss(Trace(np.arange(6), np.zeros((6, 1)), loss)) == "settled"
+    assert verdict_by_loss(Trace(np.arange(3), np.zeros((3, 1)), loss[:3])) == "stopped_early"
 
 
 def test_the_first_nan_has_its_op_and_step(logs):
