@@ -16,7 +16,7 @@ USUAL_PANELS = "fit,surface,curves"
 
 @dataclass(frozen=True)
 class View:
-    """A place in TensorBoard, in the terms of `Board.link`."""
+    """What a block asks to have shown: runs, a tab of TensorBoard, and the keys of a link to it."""
 
     runs: tuple[Run, ...]
     tab: str

@@ -1,5 +1,6 @@
 """Read a lecture's Markdown as pages: what appears between one key press and the next."""
 
+import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from linreg_tb.core.errors import InputError
 QUOTATION = re.compile(r"# From (\S+\.py)\n")
 _QUESTION = re.compile(r">\s*\*\*Predict")
 _PYTHON = re.compile(r"python(\s+\w+=\S+)*")  # and the link keys of its view
+_NAMES_PANELS = re.compile(r"```python .*panels ?=")
 _LAST_LINK = re.compile(r"^link\(.*\)\s*\Z", re.M)
 _CALLS_WATCH = re.compile(r"\bwatch\(")
 _CALLS_SHOW_OR_LINK = re.compile(r"(?<![.\w])(show|link)\(")
@@ -117,7 +119,7 @@ class Lecture:
 
 def read(path: Path) -> Lecture:
     pages: list[Page] = []
-    for kind, text, line in _blocks(path.read_text(encoding="utf-8-sig", errors="replace")):
+    for kind, text, line in _blocks(_markdown(path)):
         is_title, is_first = kind == "h1", not pages
         if is_title != is_first:
             raise mistake(path, line, "A lecture starts with one '# Title', and each step with '## Heading'.")
@@ -125,6 +127,8 @@ def read(path: Path) -> Lecture:
             pages.append(Page(0, text))
         elif kind == "h2":
             pages.append(Page(pages[-1].step + 1, text))
+        elif kind == "prose" and _NAMES_PANELS.match(text):
+            raise mistake(path, line, "Write each key with no space in it, as in panels=fit,curves step=3.")
         elif kind.startswith("python"):
             pages[-1].parts.extend(_code(path, Code(text, line + 1, keys=kind.removeprefix("python"))))
         elif _QUESTION.match(text):
@@ -142,6 +146,15 @@ def read(path: Path) -> Lecture:
 
 def mistake(path: Path, line: int, what: str) -> InputError:
     return InputError(f"{path}, line {line}: {what}")
+
+
+def _markdown(path: Path) -> str:
+    saved = path.read_bytes()
+    try:
+        return re.sub(r"\r\n?", "\n", saved.decode(json.detect_encoding(saved)))  # UTF-8, or Windows's UTF-16
+    except UnicodeDecodeError as error:
+        line = saved[: error.start].count(b"\n") + 1
+        raise mistake(path, line, "A letter cannot be read. Save the file as UTF-8.") from error
 
 
 def _blocks(markdown: str) -> Iterator[tuple[str, str, int]]:

@@ -35,7 +35,8 @@ class Output:
 class BlockRunner:
     def __init__(self, lecture: Lecture, logdir: Path) -> None:
         tf.get_logger().setLevel("ERROR")  # its advice on speed and on old APIs would land in the text
-        self._lecture, self._logdir, self._output = lecture, logdir, Output()
+        self._lecture, self._logdir = lecture, logdir
+        self._output = Output()  # of the block that is running
         self.outputs: dict[Code, Output] = {}
         self.names: dict[str, Any] = {
             **{name: partial(getattr(linreg_tb, name), logdir=logdir) for name in _WRITERS},
@@ -74,16 +75,16 @@ class BlockRunner:
 
     def _run(self, code: Code) -> None:
         made_before = len(store.made_here)
-        name = f"<{self._lecture.path.name}, line {code.line}>"
+        filename = f"<{self._lecture.path.name}, line {code.line}>"
         # AutoGraph and `watch` read the source back.
-        linecache.cache[name] = (len(code.text), None, code.text.splitlines(keepends=True), name)
+        linecache.cache[filename] = (len(code.text), None, code.text.splitlines(keepends=True), filename)
         stem = store.slug(self._lecture.heading_over(code).lower())
         try:
             with redirect_stdout(self._output.printed), _watching_into(self._logdir, stem):
-                exec(compile(code.text, name, "exec"), self.names)
+                exec(compile(code.text, filename, "exec"), self.names)
         except Exception as error:
             frames = traceback.walk_tb(error.__traceback__)
-            line = [line for frame, line in frames if frame.f_code.co_filename == name][-1]
+            line = [line for frame, line in frames if frame.f_code.co_filename == filename][-1]
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             what = kind + " ".join(str(error).split())
             raise mistake(self._lecture.path, code.line + line - 1, what) from error

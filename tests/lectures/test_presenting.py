@@ -133,6 +133,7 @@ def test_a_later_step_has_the_results_of_the_earlier_ones(present):
         ("# T\n```python\ndef f():\n    1 / 0\nf()\n```\n", "line 4: ZeroDivisionError"),
         ("# T\n```python\n\nfit('line', lr=-1)\n```\n", "line 4: --lr must be"),
         ("# T\n" + watched_block(then="1 / 0"), "line 9: ZeroDivisionError"),
+        ("# T\n```python panels=fit, curves\n```\n", "line 2: Write each key with no space"),
         ("# T\n```python\nshow([])\n```\n", "line 3: Pass each run by itself"),
     ],
 )
@@ -140,6 +141,18 @@ def test_a_mistake_is_one_line_with_its_place(present, text, message):
     outcome = present("--no-pause", "--no-board", text=text)
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert f"own.md, {message}" in outcome.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    (tmp_path / "plain.md").write_text(OWN + "Café", encoding="utf-8")
+    (tmp_path / "saved.md").write_text(OWN + "Café", encoding=encoding, newline="\r\n")
+    assert parsing.read(tmp_path / "saved.md").pages == parsing.read(tmp_path / "plain.md").pages
+
+
+def test_a_code_page_is_refused_and_not_garbled(cli, tmp_path):
+    (tmp_path / "own.md").write_text("# T\n\nCafé au lait", encoding="cp1252")
+    assert "line 3: A letter cannot be read. Save the file as UTF-8." in cli("lecture", "own.md").err
 
 
 def test_slides_with_a_mistake_are_not_written(present, tmp_path):
@@ -180,7 +193,7 @@ def test_a_block_does_not_show_a_run_that_another_process_made_meanwhile(tmp_pat
 def test_a_watched_block_shows_its_own_runs_and_keeps_them_in_the_logs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (
-        "# T\n"
+        "# Three rates\n"
         + watched_block("panels=none")
         + watched_block("", 0.2)
         + watched_block("panels=graph step=1", 0.3)

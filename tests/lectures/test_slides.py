@@ -79,6 +79,24 @@ def written(tmp_path_factory):
     return folder / "own.html"
 
 
+@pytest.fixture(scope="module")
+def offline(browser, written):
+    """One page for several tests, as each loading takes seconds."""
+    with browser.new_context(viewport=SMALL_PROJECTOR, offline=True) as context:
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(written.as_uri())
+        yield page
+    assert not errors
+
+
+def go_to(page, place, size=SMALL_PROJECTOR):
+    page.set_viewport_size(size)
+    page.evaluate("place => { location.hash = place }", place)
+    expect(page.locator("body")).to_have_attribute("data-slide", place, timeout=30_000)
+    return page
+
+
 def press(page, key):
     page.keyboard.press(key)
     return slide(page)
@@ -122,25 +140,34 @@ def test_a_clicker_holds_back_the_answer_and_shows_only_what_is_named(page, writ
     assert {url.partition(":")[0] for url in requests} <= {"file", "data"}
 
 
-def test_a_clicker_reaches_the_end_of_words_that_do_not_fit(page, written):
-    page.goto(f"{written.as_uri()}#4")
-    assert slide(page) == "4.0"
+def test_compare_and_what_if_work_offline_and_leave_the_clicker_working(offline):
+    page = go_to(offline, "2.1")
+    page.click("#compare summary")
+    page.get_by_role("checkbox", name="mine").check()
+    expect(page.get_by_role("button", name="lr=0.01")).to_be_visible()
+    page.click("#compare summary")
+    page.get_by_role("button", name="What if").click()
+    expect(page.locator("#limit")).to_have_text("stable below 0.177")
+    assert press(page, "PageDown") == "3.0"
+
+
+def test_a_clicker_reaches_the_end_of_words_that_do_not_fit(offline):
+    page = go_to(offline, "4.0")
     expect(page.get_by_text("The end.")).not_to_be_in_viewport()
     for _ in range(5):
         page.keyboard.press("PageDown")
     expect(page.get_by_text("The end.")).to_be_in_viewport()
 
 
-def test_a_box_of_the_graph_marks_its_line_on_the_slide(page, written):
-    page.goto(f"{written.as_uri()}#3.1")
-    assert (slide(page), panels(page)) == ("3.1", ["graph"])
+def test_a_box_of_the_graph_marks_its_line_on_the_slide(offline):
+    page = go_to(offline, "3.1")
+    assert panels(page) == ["graph"]
     page.locator("#graph svg").get_by_text("w ← w").first.hover(force=True)
     expect(page.locator("#words .pointed")).to_have_text("w.assign_sub(0.1 * tape.gradient(loss, w))")
 
 
-def test_slides_read_on_a_phone(page, written):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(written.as_uri())
+def test_slides_read_on_a_phone(offline):
+    page = go_to(offline, "0.0", size={"width": 360, "height": 740})
     for place in each_slide(page):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), place
         expect(page.locator("#on")).to_be_in_viewport()

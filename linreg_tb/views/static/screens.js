@@ -18,9 +18,11 @@ export function screensOf(step, results) {
     for (const part of page) {
       const result = part.kind === "result" ? results[part.block] : undefined;
       const [first, ...more] = result?.views ?? [];
-      const crowded = part.kind === "code" ? screens.at(-1).view : first;
-      if (crowded && screens.at(-1).parts.length) begin();
-      if (crowded) screens.at(-1).view = first;
+      const endsView = part.kind === "code" && screens.at(-1).view;
+      if (first || endsView) {
+        if (screens.at(-1).parts.length) begin();
+        screens.at(-1).view = first;
+      }
       screens.at(-1).parts.push({ ...part, result });
       for (const view of more) screens.push({ parts: [], view });
     }

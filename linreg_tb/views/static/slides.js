@@ -45,7 +45,10 @@ class Slides {
   press(event) {
     const { key, shiftKey } = event;
     const sliding = key.startsWith("Arrow") && (shiftKey || isIn(event, "#step"));
-    if (sliding) return $("#view").hidden || this.app.player.press(event);
+    if (sliding) {
+      if (!$("#view").hidden) this.app.player.press(event);
+      return;
+    }
     if (isTaken(event) || (isIn(event, "select") && /Arrow(Up|Down)/.test(key))) return;
     if (key in TURNS) this.turn(TURNS[key]);
     else if (key === "Home" || key === "End") this.go(key === "Home" ? 0 : Infinity, 0);
@@ -57,11 +60,11 @@ class Slides {
 
   /** Words that are too many for the screen are scrolled through first. */
   turn(way) {
-    const [words, press] = [$("#words"), this.presses + way];
+    const words = $("#words");
     const unread = words.scrollHeight - words.clientHeight - words.scrollTop;
     if (way > 0 && unread > 2) words.scrollTop += 0.85 * words.clientHeight;
-    else if (press in this.screens(this.step)) this.go(this.step, press);
-    else if (this.step + way in this.steps) this.go(this.step + way, way > 0 ? 0 : Infinity);
+    else if (this.screens(this.step)[this.presses + way]) this.go(this.step, this.presses + way);
+    else if (this.steps[this.step + way]) this.go(this.step + way, way > 0 ? 0 : Infinity);
   }
 
   goToAddress() {
@@ -85,11 +88,12 @@ class Slides {
   async show(earlier, { parts, view }) {
     const slide = `${this.step}.${this.presses}`;
     delete document.body.dataset.slide;
-    const [read, fresh] = [earlier.flatMap((screen) => screen.parts), parts].map((some) =>
-      some.map((part) => partElement(part, this.waiting)),
-    );
-    const last = !this.step && this.presses === this.screens(0).length - 1;
-    $("#words").replaceChildren(...read, ...fresh, ...(last ? [this.contents()] : []));
+    const asElement = (part) => partElement(part, this.waiting);
+    const read = earlier.flatMap((screen) => screen.parts).map(asElement);
+    const fresh = parts.map(asElement);
+    $("#words").replaceChildren(...read, ...fresh);
+    const endsIntroduction = this.step === 0 && this.presses === this.screens(0).length - 1;
+    if (endsIntroduction) $("#words").append(this.contents());
     $("#slide").classList.toggle("broad", fresh.some((part) => part.matches(".broad")));
     this.alreadyRead = read;
     const opened = this.showView(view);
