@@ -25,6 +25,7 @@ from linreg_tb.quadratic.tuning import (
 )
 
 PLAIN_UP_TO = 10  # a condition number
+LONG_PLAIN_UP_TO = 2  # the same for a long table, where every step that is saved counts
 WATCHABLE_ROWS = 50_000  # up to here, a step is so quick that descent may be slowed down to be seen
 MOST_WORK = 1e11  # multiplications, or about a minute
 NO_OPTIMUM_STEPS = 1_000
@@ -48,7 +49,8 @@ def _for_curves(problem: ConvexProblem) -> tuple[Settings, float]:
     settings, given, steepest = problem.settings, problem.given, problem.bound.steepest
     flattest, distance = _flattest(problem), _distance(problem)
     free = not settings.batch_size and not {"optimizer", "lr", "momentum"} & given.keys()
-    if free and steepest / flattest > PLAIN_UP_TO:
+    watchable = problem.rows <= WATCHABLE_ROWS
+    if free and steepest / flattest > (PLAIN_UP_TO if watchable else LONG_PLAIN_UP_TO):
         # Unlike plain momentum, Nesterov's is sure to converge where the curvature changes on the way.
         root = math.sqrt(flattest / steepest)
         friction = rounded(max(2 * root / (1 + root), 1e-9))
@@ -59,7 +61,7 @@ def _for_curves(problem: ConvexProblem) -> tuple[Settings, float]:
     if "lr" not in given and settings.optimizer in RESCALES_GRADIENT:
         settings = replace(settings, lr=rounded(stride(settings, distance)))
     elif "lr" not in given:
-        rate = min(1 / steepest, 0.3 / flattest if problem.rows <= WATCHABLE_ROWS else math.inf)
+        rate = min(1 / steepest, 0.3 / flattest if watchable else math.inf)
         settings = replace(settings, lr=rounded(for_batches(rate, settings, problem.bound, problem.train.X)))
 
     if not problem.optimum.exists:

@@ -72,7 +72,7 @@ def _shortened(block: Array) -> Array:
     gram = block.T @ block
     correlations = gram / np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
     if np.isfinite(correlations).all() and np.linalg.eigvalsh(correlations)[0] > ROUND:
-        return np.linalg.cholesky(gram).T
+        return np.asarray(np.linalg.cholesky(gram).T, np.float64)
     return block
 
 

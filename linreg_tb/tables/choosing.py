@@ -47,7 +47,8 @@ def _rows_with(table: Table, name: str, value: str) -> Mask:
         return np.isin(as_text(column).codes, codes)
     if number := cells.parse_number(cells.TRUTH_VALUES.get(value.lower(), value)):
         wanted = number.with_comma if number.with_point is None else number.with_point
-        if (rows := np.asarray(read_numbers(table, name).values) == wanted).any():
+        rows: Mask = np.asarray(read_numbers(table, name).values) == wanted
+        if rows.any():
             return rows
     raise unknown(f"row where {name!r} is", value, written)
 

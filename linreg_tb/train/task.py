@@ -21,9 +21,7 @@ from linreg_tb.quadratic.tuning import batch_share
 # Up to these sizes a full batch is the table itself. Beyond, a few rows with the same loss stand in for it.
 REAL_ROWS = 10_000
 REAL_ROWS_COMPILED = 50
-SHOWN_ROWS = (
-    50_000  # beyond this, working out the graph's numbers would cost more than the training
-)
+SHOWN_ROWS = 50_000  # beyond this, working out the graph's numbers would cost more than the training
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from linreg_tb.core.backend import ACTIVATIONS, tf
 from linreg_tb.core.dataset import Array
-from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.train import losses
 from linreg_tb.train.task import Objective, Task
 
@@ -56,7 +55,8 @@ class Network(tf.Module):  # type: ignore[misc]
 
     def parameters(self) -> list[tf.Variable]:
         """Those that are trained."""
-        return [parameter for layer in [*self.hidden, self.line] for parameter in layer.parameters()]
+        hidden = [parameter for layer in self.hidden for parameter in layer.parameters()]
+        return hidden + self.line.parameters()
 
     def every_variable(self) -> list[tf.Variable]:
         """In the order of θ, which has a b even where that stays 0."""
@@ -93,11 +93,6 @@ def penalty(weights: tf.Tensor, objective: Objective) -> tf.Tensor:
         to_units = tf.constant(objective.to_units, tf.float64, name="A")
         weights = tf.matmul(to_units, tf.reshape(weights, (-1, 1)))
     return losses.l2_penalty(weights, objective.l2)
-
-
-def loss_graph(task: Task) -> Traced:
-    """The model and its loss, with no update."""
-    return capture(Network(task.start, task.shown).loss, *batch_specs(task))
 
 
 def batch_specs(task: Task) -> tuple[tf.TensorSpec, tf.TensorSpec]:

@@ -2,9 +2,12 @@
 
 import math
 import weakref
+from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 
+from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.graphs.capture import Traced
 from linreg_tb.graphs.diagram import Numbers
@@ -34,23 +37,29 @@ class TaskGraph:
         """The graph is evaluated at each step's parameters, on the batch that it really used."""
         task, positions = self._task, trace.spread(FRAMES).tolist()
         steps, paths = trace.steps[positions].tolist(), task.layout.split(trace.parameters)
-        X, y = task.real_rows(MOST_ROWS) if task.shows_first_rows else (task.X, task.y)
-        batches = task.batches.at(steps) if task.settings.batch_size else [slice(None)] * len(steps)
+        wholes = self._by_landscape(trace[positions])  # asked only if the rows are cut, with no stand-in
 
         def parameters(position: int) -> Feeds:
             return {name: path[position] for name, path in paths.items()}
 
         numbers = {}
-        for position, step, rows, rate in zip(positions, steps, batches, task.rates(steps), strict=True):
-            feeds = {"X": X[rows], "y": y[rows], "lr": rate, **parameters(position)}
+        batches, rates = self._batches(steps), task.rates(steps)
+        for position, step, (X, y), rate in zip(positions, steps, batches, rates, strict=True):
+            feeds = {"X": X, "y": y, "lr": rate, **parameters(position)}
             followed = position + 1 < len(trace) and trace.steps[position + 1] == step + 1
             arrays = self._evaluate.arrays(feeds, parameters(position + 1) if followed else None)
             if self._is_cut:
-                whole = self._by_stand_in(feeds) if task.stands_in else self._by_landscape(trace[position])
+                whole = self._by_stand_in(feeds) if task.stands_in else next(wholes)
                 numbers[step] = self._of_whole_table(arrays, whole)
             else:
                 numbers[step] = self._evaluate.numbers(arrays)
         return numbers
+
+    def _batches(self, steps: list[int]) -> Iterator[tuple[Array, Array]]:
+        task = self._task
+        if task.settings.batch_size:
+            return ((task.X[rows], task.y[rows]) for rows in task.batches.at(steps))
+        return repeat(task.real_rows(MOST_ROWS) if task.shows_first_rows else (task.X, task.y), len(steps))
 
     def _by_stand_in(self, feeds: Feeds) -> Arrays:
         task = self._task
@@ -62,9 +71,11 @@ class TaskGraph:
         summed = [key for key in arrays if key[1] not in self._by_row]
         return {key: penalty[key] + task.objective.weight * (arrays[key] - penalty[key]) for key in summed}
 
-    def _by_landscape(self, point: Trace) -> Arrays:
-        gradients = self._task.layout.split(self._task.problem.landscape.gradient(point.parameters))
-        return {("values", "L"): point.loss} | {("gradients", name): each for name, each in gradients.items()}
+    def _by_landscape(self, points: Trace) -> Iterator[Arrays]:
+        """One pass over the rows gives the gradients at all the points."""
+        gradients = self._task.problem.landscape.gradient(points.parameters)
+        for loss, gradient in zip(points.loss, gradients, strict=True):
+            yield {("values", "L"): loss, ("gradients", "w"): gradient[:-1], ("gradients", "b"): gradient[-1]}
 
     def _of_whole_table(self, first_rows: Arrays, whole: Arrays) -> Numbers:
         """A row's numbers are its own. The loss and its gradient are those of all the rows."""
@@ -74,8 +85,10 @@ class TaskGraph:
         for (section, symbol), value in first_rows.items():
             if symbol in by_row:
                 arrays[section, symbol] = share * value if section == "gradients" else value
+            elif (section, symbol) in whole:
+                arrays[section, symbol] = np.reshape(whole[section, symbol], value.shape)
             else:
-                arrays[section, symbol] = np.reshape(whole.get((section, symbol), value), value.shape)
+                arrays[section, symbol] = value
         numbers = self._evaluate.numbers(arrays)
         for section in ("values", "gradients"):
             for tensor in (each for symbol, each in numbers[section].items() if symbol in by_row):
