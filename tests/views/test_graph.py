@@ -56,7 +56,7 @@ def test_a_block_opens_to_its_layers_and_a_layer_to_its_ops(page, opened):
 
 def test_zoom_and_pan(page, opened):
     opened("deep")
-    block = box(page, "× 6")
+    block = box(page, "× 6").locator("text").first
     fitted = block.bounding_box()
     block.hover()
     for _ in range(3):
@@ -108,3 +108,5 @@ def test_shading_shows_a_gradient_fading_towards_the_input(page, opened):
     shares = [int(each.partition("%")[0].split()[-1]) for each in styles]
     assert shares == sorted(set(shares))
     assert len(shares) == 4
+    picture, legend = (page.locator(each).bounding_box() for each in ("#diagram svg", "#graph-legend"))
+    assert picture["y"] + picture["height"] <= legend["y"] + 1, "the legend covers nothing"

@@ -176,6 +176,7 @@ class Graph {
   toggleShading() {
     this.shading.ariaPressed = String(this.shading.ariaPressed !== "true");
     this.step(this.state);
+    this.draw(); // the legend has taken or left some of the room
   }
 }
 
