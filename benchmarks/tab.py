@@ -79,7 +79,9 @@ def browsing(make_runs):
         runs = make_runs(logdir)
         with Board(logdir, port=0) as board, sync_playwright() as playwright:
             board.wait_for(runs)
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[AS_FOR_A_USER])
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=[AS_FOR_A_USER]
+            )
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             page.add_init_script(HELPERS)
             yield page, board.link(runs[:1], compare=",".join(run.name for run in runs[1:]))

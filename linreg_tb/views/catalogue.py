@@ -81,8 +81,11 @@ class Catalogue:
         if (run, SUMMARY_TAG) not in self._blobs:
             raise InputError(f"There is no run {run!r} in these logs.")
         summary = replace(_summary(self._blobs[run, SUMMARY_TAG]), run=run)
-        if summary.verdict == "running" and self._was_killed(run):
-            return replace(summary, verdict="interrupted")
+        if summary.verdict == "running" and self._logdir:
+            with suppress(InputError):  # a killed run's events cannot tell, but its directory can
+                stored = store.read(self._logdir / run)
+                if stored.verdict == "interrupted":
+                    return replace(stored, run=run)
         return summary
 
     def scene(self, run: str, wanted: tuple[str, ...]) -> dict[str, Any]:
@@ -124,12 +127,6 @@ class Catalogue:
     def _was_removed(self, run: str) -> bool:
         """TensorBoard may go on serving what it has once read."""
         return self._logdir is not None and not store.event_files(self._logdir / run)
-
-    def _was_killed(self, run: str) -> bool:
-        """Its events cannot tell, but its directory can."""
-        with suppress(InputError):
-            return self._logdir is not None and store.read(self._logdir / run).verdict == "interrupted"
-        return False
 
 
 @lru_cache(maxsize=2_000)

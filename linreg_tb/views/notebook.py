@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_WEIGHTS = 3  # more would not fit on a line
 HEIGHT = 760
-ROOM = 700_000  # bytes of a notebook for one run
+ROOM = 650_000  # bytes of a notebook for one run
 
 _copies: list[Any] = []  # handles to the outputs that hold plotly
 

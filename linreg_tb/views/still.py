@@ -2,7 +2,7 @@
 
 import base64
 import html
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from linreg_tb.views.scene import scene
 WIDTH, HEIGHT = 250, 190  # between a chart's axes
 LEFT, TOP, BOTTOM = 90, 30, 45
 MOST_POINTS = 300
+GREY, BLUE, ORANGE = "#5f6b77", "#0072b2", "#e07b00"
 
 
 def as_text(text: str) -> str:
@@ -31,7 +32,8 @@ def still_html(snapshot: Snapshot, findings: bool) -> str:
     if snapshot.arrays:
         drawn = scene(replace(snapshot, diagram=None))  # which would take longest
         charts = _side_by_side([*_fit(drawn["fit"]), _losses(snapshot)])
-        model = f"<p>{as_text(drawn['frames'][-1]['equation'])}</p>"
+        last = drawn["frames"][-1]
+        model = f"<p>{as_text(last['equation'])}; {as_text(last['scores'])}</p>"
         return heading + _picture("The run at its last step", charts) + model + said
     if snapshot.diagram:
         from linreg_tb.graphs.draw import render  # Graphviz is slow to import
@@ -60,7 +62,7 @@ def _side_by_side(charts: list[str]) -> str:
 
 
 def _fit(drawn: dict[str, Any] | None) -> Iterator[str]:
-    """A curve over one input, or else predicted against actual. Classes over several inputs get neither."""
+    """A curve over one input, a map of two classes over two, or predicted against actual numbers."""
     if not drawn:
         return
 
@@ -75,34 +77,51 @@ def _fit(drawn: dict[str, Any] | None) -> Iterator[str]:
         column, curve = inputs[0]["column"], predictions("onProbe", probe)
         heights = 1 / (1 + np.exp(-curve)) if classes else curve  # of two classes, the scene has the log-odds
         line = np.column_stack([probe[:, column], heights])
-        yield _chart("The fit", (inputs[0]["name"], target), line, dots=_thinned(rows[:, [column, -1]]))
+        yield _chart("The fit", (inputs[0]["name"], target), line, [(_thinned(rows[:, [column, -1]]), GREY)])
+    elif len(inputs) == len(classes) == 2:
+        columns, rows = [each["column"] for each in inputs], _thinned(rows)
+        grid, second = probe[:, columns], predictions("onProbe", probe) > 0
+        marks = [(grid[~second], "#d5e8f4"), (grid[second], "#fbe3c8")]
+        marks += [(rows[rows[:, -1] == 0][:, columns], BLUE), (rows[rows[:, -1] == 1][:, columns], ORANGE)]
+        yield _chart(f"Predicted {classes[1]}: orange", [each["name"] for each in inputs], grid[:0], marks)
     elif not classes:
         perfect = np.repeat([[rows[:, -1].min()], [rows[:, -1].max()]], 2, axis=1)
         dots = _thinned(np.column_stack([rows[:, -1], predictions("predicted", rows[:, :-1])]))
-        yield _chart("Predicted against actual", (f"actual {target}", "predicted"), perfect, dots)
+        yield _chart("Predicted against actual", (f"actual {target}", "predicted"), perfect, [(dots, GREY)])
 
 
 def _losses(snapshot: Snapshot) -> str:
     steps, loss = snapshot.trace.steps, snapshot.trace.loss
     log = bool(np.all(loss[np.isfinite(loss)] > 0))
     curve: Array = np.column_stack([steps, np.log10(loss) if log else loss])
-    return _chart("Training loss", ("step", "loss (log scale)" if log else "loss"), curve, curve[-1:], log)
+    return _chart(
+        "Training loss", ("step", "loss (log scale)" if log else "loss"), curve, [(curve[-1:], GREY)], log
+    )
 
 
 def _thinned(rows: Array) -> Array:
     return rows[:: -(-len(rows) // MOST_POINTS)]
 
 
-def _chart(title: str, names: tuple[str, ...], line: Array, dots: Array, log: bool = False) -> str:
-    """`line` and `dots` have a row (x, y) for each point. Each axis is marked at its two ends."""
-    line, dots = (points[np.isfinite(points).all(axis=1)] for points in (line, dots))
-    points = np.concatenate([line, dots]) if len(line) + len(dots) else np.zeros((1, 2))
-    low, high = points.min(axis=0), points.max(axis=0)
+def _finite(points: Array) -> Array:
+    return np.asarray(points[np.isfinite(points).all(axis=1)])
+
+
+def _chart(
+    title: str, names: Sequence[str], line: Array, dots: list[tuple[Array, str]], log: bool = False
+) -> str:
+    """A point is a row (x, y), and `dots` has points with their colour. An axis is marked at its two ends."""
+    every = _finite(np.vstack([line, *(points for points, _ in dots)]))
+    low, high = (every.min(axis=0), every.max(axis=0)) if len(every) else np.zeros((2, 2))
 
     def pixels(points: Array) -> Array:
         # Halved, or the differences could overflow.
-        shares = (points / 2 - low / 2) / np.where(high > low, high / 2 - low / 2, 1)
+        shares = (_finite(points) / 2 - low / 2) / np.where(high > low, high / 2 - low / 2, 1)
         return np.column_stack([shares[:, 0] * WIDTH, (1 - shares[:, 1]) * HEIGHT])
+
+    def stamped(points: Array, colour: str) -> str:
+        strokes = "".join(f"M{x:.0f},{y:.0f}h0" for x, y in pixels(points))
+        return f'<path d="{strokes}" stroke="{colour}" stroke-width="7" stroke-linecap="round"/>'
 
     def text(words: str, place: str) -> str:
         return f"<text {place}>{html.escape(''.join(filter(str.isprintable, words[:40])))}</text>"
@@ -112,8 +131,8 @@ def _chart(title: str, names: tuple[str, ...], line: Array, dots: Array, log: bo
     return "".join(
         [
             f'<path d="M-6 -6V{HEIGHT + 6}H{WIDTH + 6}" fill="none" stroke="#98a4b1"/>',
-            *(f'<circle cx="{x:.0f}" cy="{y:.0f}" r="3" fill="#5f6b77"/>' for x, y in pixels(dots)),
-            f'<polyline points="{corners}" fill="none" stroke="#0072b2" stroke-width="2.5"/>',
+            *(stamped(points, colour) for points, colour in dots),
+            f'<polyline points="{corners}" fill="none" stroke="{BLUE}" stroke-width="2.5"/>',
             text(title, f'x="{WIDTH / 2}" y="-14" font-weight="bold"'),
             text(names[0], f'x="{WIDTH / 2}" y="{HEIGHT + 38}"'),
             text(names[1], f'transform="translate(-24 {HEIGHT / 2}) rotate(-90)"'),

@@ -13,10 +13,11 @@ from commands import get
 from nbclient import NotebookClient
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
+from toys import toys
 
 from linreg_tb.core.wording import equation
 from linreg_tb.lectures import ipynb, parsing
-from linreg_tb.views.still import WIDTH, still_html
+from linreg_tb.views.still import HEIGHT, WIDTH, still_html
 
 LECTURE = """\
 # Week 1
@@ -139,13 +140,27 @@ def picture(still):
     return ElementTree.fromstring(base64.b64decode(re.search(r'base64,([^"]+)', still)[1]))
 
 
+def dots(path):
+    return np.array(re.findall(r"M(\d+),(\d+)", path.get("d")), float)
+
+
+def test_the_still_of_two_classes_shades_where_each_is_predicted():
+    fit = picture(still_html(toys()["xor"].snapshot(), findings=True)).find("{*}g")
+    shaded_no, shaded_yes, no, yes = (
+        dots(path) - [WIDTH / 2, HEIGHT / 2] for path in fit.findall("{*}path")[1:]
+    )
+    # The toy's "yes" is where x1·x2 > 0, and a picture's y runs downwards.
+    assert np.mean(shaded_yes.prod(axis=1) < 0) > 0.9 and np.mean(yes.prod(axis=1) < 0) > 0.9
+    assert np.mean(shaded_no.prod(axis=1) > 0) > 0.9 and np.mean(no.prod(axis=1) > 0) > 0.9
+
+
 def test_the_still_draws_the_rows_and_the_line(runs):
     run = runs["line"]
     still = still_html(run.snapshot, findings=True)
     assert equation("y", run.w, run.b) in still
     fit = picture(still).find("{*}g")
     x, y = run.snapshot.sample.T
-    across, up = np.array([[dot.get("cx"), dot.get("cy")] for dot in fit.findall("{*}circle")], float).T
+    across, up = dots(fit.findall("{*}path")[1]).T
     corners = np.array([end.split(",") for end in fit.find("{*}polyline").get("points").split()], float)
     along = np.polyval(np.polyfit(across, x, 1), corners[:, 0])
     assert np.ptp(along) > 6.9

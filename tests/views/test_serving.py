@@ -51,8 +51,8 @@ def test_bad_runs_spoil_nothing(page, runs, logs, flags):
         events._blob(SNAPSHOT_TAG, good.snapshot.to_bytes()[:500])
         events.summary(summary)
     with written(logs / "killed") as events:
-        events.summary(killed := replace(summary, verdict="running"))
-        store.save(logs / "killed", killed)
+        events.summary(replace(summary, verdict="running", steps=5))  # the events lag behind
+        store.save(logs / "killed", replace(summary, verdict="running"))
     shutil.copytree(good.path, logs / "nested" / "good")
 
     with tensorboard(logs, *flags) as url:
@@ -63,6 +63,7 @@ def test_bad_runs_spoil_nothing(page, runs, logs, flags):
         for run, said in [("foreign", "damaged"), ("damaged", "damaged"), ("killed", "no steps")]:
             frame.select_option("#run", run)
             expect(frame.locator("#message")).to_contain_text(said)
+        assert frame.inner_text("#verdict") == "Interrupted after 60 steps"
         frame.select_option("#run", index=0)
         expect(frame.locator("#equation")).to_have_text(equation("y", good.w, good.b))
         assert not drawn(page).is_visible("#message")

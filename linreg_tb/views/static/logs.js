@@ -29,7 +29,7 @@ export class Logs {
       throw error;
     });
     // A run that has just ended is without steps until TensorBoard has read them.
-    const between = verdict === "running" && !usual.frames && this.last?.run === run && this.last.frames;
+    const between = !usual.frames && this.last?.run === run && this.last.frames;
     if (!between) this.last = usual;
     if (this.stopped && verdict === "running") return this.abandoned(this.last);
     const unsent = (tag) => usual.surface?.tags?.includes(tag) && !(tag in usual.surface.spaces.data);

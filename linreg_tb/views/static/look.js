@@ -66,6 +66,7 @@ export function axis(title, range, more = {}) {
 export function solidLayout(axes, eye) {
   const look = { gridcolor: colour("rule"), showspikes: false, tickfont: { size: 11 }, nticks: 5 };
   const [xaxis, yaxis, zaxis] = axes.map(([column, range]) => columnAxis(column, range, look));
+  for (const { title } of [xaxis, yaxis, zaxis]) title.font = { size: 12 };
   const camera = { eye, center: { x: 0, y: 0, z: -0.28 } };
   const shape = { aspectmode: "manual", aspectratio: { x: 1.15, y: 1.15, z: 0.8 } };
   return { scene: { xaxis, yaxis, zaxis, camera, ...shape }, margin: { l: 0, r: 0, t: 0, b: 0 } };

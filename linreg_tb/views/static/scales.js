@@ -20,7 +20,8 @@ export function alongSteps(state) {
   const end = lastStep(state);
   const shift = state.on("logsteps") ? 1 : 0; // a log scale has no room for step 0
   const curve = (at, y) => ({ x: at.map((step) => step + shift), y, customdata: at });
-  if (!shift) return { curve, end, xaxis: axis("step", padded([0, end], 0.03), end < 8 ? { dtick: 1 } : {}) };
+  const wholeSteps = end < 8 ? { dtick: 1 } : { separatethousands: true };
+  if (!shift) return { curve, end, xaxis: axis("step", padded([0, end], 0.03), wholeSteps) };
   const powers = Array.from(String(end), (_, power) => power);
   const stride = Math.ceil(powers.length / 4);
   const ticks = [0, ...powers.filter((power) => (power + 1) % stride === 0).map((power) => 10 ** power)];

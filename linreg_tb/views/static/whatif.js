@@ -7,16 +7,22 @@ import { counted, extent, rounded, short } from "./numbers.js";
 export const NO_CHANGES = { lr: "", momentum: "", start: "", moved: "" };
 
 const MARKUP = `
-  <label for="lr">Learning rate</label>
-  <output id="lr-text"></output>
-  <span id="lr-track"><input id="lr" type="range" step="0.01"><span id="limit"></span></span>
-  <label for="momentum">Momentum</label>
-  <output id="momentum-text"></output>
-  <input id="momentum" type="range" min="0" max="0.99" step="0.01">
-  <label for="start-x" title="Or click the loss surface">Start</label>
-  <input id="start-x" type="number" step="any">
-  <input id="start-y" type="number" step="any" aria-label="Start, second parameter">
-  <button id="reset">Reset</button>
+  <span class="row">
+    <label for="lr">Learning rate</label>
+    <output id="lr-text"></output>
+    <span id="lr-track"><input id="lr" type="range" step="0.01"><span id="limit"></span></span>
+  </span>
+  <span class="row">
+    <label for="momentum">Momentum</label>
+    <output id="momentum-text"></output>
+    <input id="momentum" type="range" min="0" max="0.99" step="0.01">
+  </span>
+  <span class="row">
+    <label for="start-x" title="Or click the loss surface">Start</label>
+    <input id="start-x" type="number" step="any">
+    <input id="start-y" type="number" step="any" aria-label="Start, second parameter">
+    <button id="reset">Reset</button>
+  </span>
   <output id="outcome"></output>`;
 
 export class WhatIf {
