@@ -82,9 +82,8 @@ class Diagram:
 
 
 def _box(stored: dict[str, Any]) -> Box:
-    parts: dict[str, Any] = {
-        key: tuple(each) if isinstance(each, list) else each for key, each in stored.items()
-    }
+    lists: dict[str, Any] = {key: tuple(each) for key, each in stored.items() if isinstance(each, list)}
+    parts = stored | lists
     parts["skips"] = tuple(Skip(*each) for each in stored.get("skips", ()))
     parts["nodes"] = tuple(Node(*each[:2], *map(tuple, each[2:])) for each in stored.get("nodes", ()))
     return Box(**parts)

@@ -22,16 +22,14 @@ REDRAWN = "Random numbers, such as dropout's, were drawn anew."
 
 def render(diagram: Diagram, format: str, numbers: Numbers | None = None, caption: str = "") -> bytes:
     """The outermost boxes, with one step's numbers if they are given."""
-    numbers, lines, shown = numbers or {}, Lines(diagram, tight=False), level(diagram)
+    numbers, lines = numbers or {}, Lines(diagram, tight=False)
     tables = {}
     for index in diagram.children(None):
         box = diagram.boxes[index]
         rows = [(line, cell(line.text)) for line in lines.of(box, numbers)]
         tables[index] = box_table(box, cell(shape_of(box, numbers)), rows)
     footer = [caption, KEY if numbers else "", REDRAWN if numbers.get("redrawn") else ""]
-    return Picture(diagram, shown, tables, tight=False).draw(
-        format, _SLIDE, [each for each in footer if each]
-    )
+    return Picture(diagram, level(diagram), tables, tight=False).draw(format, _SLIDE, filter(None, footer))
 
 
 def render_raw(raw: bytes, format: str) -> bytes:

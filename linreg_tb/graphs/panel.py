@@ -15,7 +15,9 @@ from linreg_tb.graphs.pictures.tables import COLOURS, MARK, Cell, box_table, cel
 from linreg_tb.graphs.text import ems
 
 MOST_LEVELS = 400
-_STRIPS, _PAGE = ((1_340, 230), (890, 230)), (1_100, 500)  # under the charts, beside a script, and alone
+_SENT = "label", "kind", "symbol", "shape", "name", "lines", "parent"
+_STRIPS = (1_340, 230), (890, 230)  # the room under the charts, and beside a script
+_PAGE, _PHONE = (900, 400), (360, 330)
 
 
 def panel(diagram: Diagram, frames: Sequence[Numbers], note: str = "") -> dict[str, Any]:
@@ -28,13 +30,7 @@ def panel(diagram: Diagram, frames: Sequence[Numbers], note: str = "") -> dict[s
     return {
         "levels": _levels(diagram, tables, rooms),
         "slots": slots,
-        "boxes": [
-            {
-                key: getattr(box, key)
-                for key in ("label", "kind", "symbol", "shape", "name", "lines", "parent")
-            }
-            for box in diagram.boxes
-        ],
+        "boxes": [{key: getattr(box, key) for key in _SENT} for box in diagram.boxes],
         "wires": [[wire.source, wire.target, wire.back] for wire in diagram.wires],
         "rules": dict(diagram.rules),
         "frames": [{key: each.get(key, {}) for key in ("values", "gradients", "after")} for each in frames],
@@ -65,15 +61,14 @@ def _levels(diagram: Diagram, tables: tuple[str, ...], rooms: tuple[Point, ...])
     levels = {}
     for opened in [None, *opens(diagram)[:MOST_LEVELS]]:
         picture = Picture(diagram, level(diagram, opened), dict(enumerate(tables)), tight=True)
-        svgs = picture.draw_for(rooms)
+        svgs = picture.draw_for((*rooms, _PHONE) if opened is None else rooms)
         levels["" if opened is None else str(opened)] = [_for_page(each.decode()) for each in svgs]
     return levels
 
 
 def _for_page(svg: str) -> str:
-    svg = re.sub(
-        r'<!--.*?-->|<title>.*?</title>|\n| id="\w+"| xml:space="preserve"', "", svg[svg.index("<svg") :]
-    )
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r'<!--.*?-->|<title>.*?</title>|\n| id="\w+"| xml:space="preserve"', "", svg)
     svg = re.sub(r'width="(\d+)pt" height="(\d+)pt"', r'width="\1" height="\2"', svg, count=1)
     svg = re.sub(rf">{MARK}(\d+)<", r' data-slot="\1"><', svg)
     return re.sub(r"<(?:path|polygon|polyline|text)\b[^>]*", lambda match: _restylable(match[0]), svg)

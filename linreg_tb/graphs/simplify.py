@@ -51,6 +51,7 @@ class Legible:
 
 
 def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
+    # Which ops do what, and their formulas.
     flow = flow or flatten(traced)
     sizes = Sizes(flow.ops)
     stages = find_stages(flow, sizes, traced.graph_def.library)
@@ -62,26 +63,22 @@ def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
     marks, letters = _letters(losses, results, stages, traced.name)
     if stages.gradient and not losses:
         results += map(reading.natural, _last_before_backward(flow, stages, sizes))
-
     updates = Updates(reading, stages, set(below([*losses, *results])))
-    differentiated = [op for descent in stages.descents for op in descent.gradients]
-    parameters = [reading.loose(Tensor(op)) for op in [*stages.parameters, *differentiated]]
-    # An input may lend a formula no more than its size n, and its box says what that is.
-    sized = [op for op in written_out if op.type == "Placeholder" and None in (Tensor(op).shape or ())]
-    inputs = [reading.loose(Tensor(op)) for op in sized if op in stages.forward]
+
+    # A symbol and a box for each step.
     names = Names(sizes.letters)
-    forward = Forward(
-        [*losses, *results, *updates.by_hand(), *parameters, *inputs], letters, marks, names, sizes
-    )
+    leaves = [reading.loose(Tensor(op)) for op in _always_shown(flow, stages)]
+    forward = Forward([*losses, *results, *updates.by_hand(), *leaves], letters, marks, names, sizes)
     gradient = Group(Box(backward.name_gradients(stages, reading, names), "gradient"))
     update, bookkeeping = Group(Box("", "update")), Group(Box("bookkeeping", "bookkeeping"))
     homes = {reading.loose(each): gradient for each in stages.gradients}
     for term, write in backward.name_changed(forward.steps, reading, names).items():
         homes[term] = update if write in stages.writes else bookkeeping
     of_term = forward.groups(losses, homes)
-
     rules = updates.read(names)
     update.box = backward.update_box(rules, gradient.box.label)
+
+    # The ops in each box, and the wires between the boxes.
     read = (of_term.get(each) or homes.get(each) for each in below(updates.terms, names))
     update.sources = [e for e in dict.fromkeys(read) if e and e.box.kind in ("forward", "loss", "gradient")]
     gradient.sources = [of_term[each] for each in losses or results if each in of_term]
@@ -93,16 +90,15 @@ def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
         tuple((each.symbol, "; ".join(each.lines)) for each in rules),
         marks.residual_sign,
     )
-    return Legible(
-        traced.graph_def.SerializeToString(),
-        diagram,
-        flow,
-        traced.graph_def.library,
-        groups,
-        stages,
-        rules,
-        reading.row_counts,
-    )
+    raw, library = traced.graph_def.SerializeToString(), traced.graph_def.library
+    return Legible(raw, diagram, flow, library, groups, stages, rules, reading.row_counts)
+
+
+def _always_shown(flow: Flow, stages: Stages) -> list[Op]:
+    """The parameters, and any input with an open size: it may lend a formula no more than its n."""
+    differentiated = [op for descent in stages.descents for op in descent.gradients]
+    inputs = [op for op in flow.ops if op.type == "Placeholder" and op in stages.forward]
+    return [*stages.parameters, *differentiated, *(op for op in inputs if None in (Tensor(op).shape or ()))]
 
 
 def _letters(

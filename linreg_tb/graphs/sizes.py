@@ -119,12 +119,10 @@ class Sizes:
         attrs = {key: value for key, value in op.attrs.items() if not key.startswith("_")}
         try:
             with self._graph.as_default():
-                is_lookup = op.type == "ResourceGather"
-                made = (
-                    tf.gather(*inputs).op
-                    if is_lookup
-                    else self._graph.create_op(op.type, inputs, attrs=attrs)
-                )
+                if op.type == "ResourceGather":
+                    made = tf.gather(*inputs).op
+                else:
+                    made = self._graph.create_op(op.type, inputs, attrs=attrs)
         except (TypeError, ValueError, tf.errors.OpError):
             return False
         self._copies[op] = list(made.outputs)
@@ -152,9 +150,8 @@ class Sizes:
             met = [rows_of[each] for each in op.sources if each in rows_of]
             if met and op.type not in MEASURING and (None in (Tensor(op).shape or ()) or _loops(op)):
                 rows_of[op] = met[0]
-                if op.type not in _ANY_ROWS and not (
-                    op.type == "ConcatV2" and self.value(op.inputs[-1]) == 0
-                ):
+                stacks_rows = op.type == "ConcatV2" and self.value(op.inputs[-1]) == 0
+                if op.type not in _ANY_ROWS and not stacks_rows:
                     joined = {first[each] for each in met}
                     first |= {each: first[met[0]] for each in inputs if first[each] in joined}
         sizes: dict[tuple[Op, int], int] = {}

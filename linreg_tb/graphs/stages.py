@@ -28,15 +28,13 @@ def find_stages(flow: Flow, sizes: Sizes, library: Any) -> Stages:
     ops, readers = flow.ops, consumers(flow.ops)
     of_variables = [each for each in flow.descents if any(op.type == "Variable" for op in each.gradients)]
     descents = [Descent(each.loss, _whole_gradients(each, readers)) for each in of_variables]
-    handed_on = [
-        e for d in [*descents, *of_variables] for op, e in d.gradients.items() if op.type == "Variable"
-    ]
+    pairs = (pair for each in [*descents, *of_variables] for pair in each.gradients.items())
+    handed_on = [gradient for op, gradient in pairs if op.type == "Variable"]
     backward = set() if flow.descents else _marked_backward(flow)
     all_writes = [op for op in ops if op.written]
     if backward:
-        handed_on = _read_from(backward, ancestors(all_writes)) or [
-            e for e in flow.outputs if e.op in backward
-        ]
+        returned = [each for each in flow.outputs if each.op in backward]
+        handed_on = _read_from(backward, ancestors(all_writes)) or returned
         descents = proved_descents(flow, sizes, handed_on, library)
     losses = [each.loss for each in descents] or ([flow.loss] if flow.loss else [])
     losses = list({each.origin: each for each in losses}.values())
@@ -69,9 +67,8 @@ def find_stages(flow: Flow, sizes: Sizes, library: Any) -> Stages:
     writes = [op for op in all_writes if op.written in trained or op.written in state]
     update = ancestors(writes) - forward - gradient
     forward |= ancestors(each.op for each in results) - gradient - update
-    handed_on = list(
-        dict.fromkeys([*handed_on, *_read_from({op for op in gradient & sizes.live if op.inputs}, update)])
-    )
+    also_read = _read_from({op for op in gradient & sizes.live if op.inputs}, update)
+    handed_on = list(dict.fromkeys([*handed_on, *also_read]))
     return Stages(forward, gradient, update, losses, results, descents, handed_on, writes, list(trained))
 
 

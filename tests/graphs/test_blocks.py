@@ -57,6 +57,14 @@ def test_residual_blocks_fold_and_show_their_skips():
     assert ["conv(" in each for each in entering] == [True, False], "the input goes to a layer, and past it"
 
 
+def test_resnet_50_is_its_stem_two_boxes_a_stage_and_its_head():
+    model = keras.applications.ResNet50(weights=None)
+    boxes = outermost(simplify(capture(model)).diagram)
+    counts = [box.label.removeprefix("residual block") for box in boxes if box.kind == "block"]
+    assert counts == ["", " × 2", "", " × 3", "", " × 5", "", " × 2"]
+    assert (len(boxes), sum(box.parameters for box in boxes)) == (17, model.count_params())
+
+
 def test_a_transformer_is_one_block_with_two_skips():
     (stack,) = (box for box in outermost(transformer()[1].diagram) if box.kind == "block")
     assert stack.label == "transformer block × 3"

@@ -321,6 +321,7 @@ def test_the_parts_of_a_split_are_told_apart():
 def test_labels_are_shortened_until_tensorboard_shows_them_whole():
     assert fitted("L = mean(r²)") == "L = mean(r²)"
     assert fitted("P = 0.001·sum((Aw)²)") == "P = 0.001·Σ((Aw)²)"
+    assert fitted("w, b ← w, b − lr·∇L").startswith("w,b ← w,b − lr·∇L")
     assert fitted("w ← w − f(momentum, lr, iteration, velocity)") == "update w"
     assert fitted("L = −mean(y·log(ŷ) + (1 − y)·log(1 − ŷ))") == ""
     assert not set("/:^") & set(fitted("h = a/b^c: d"))

@@ -71,13 +71,8 @@ def _nodes(ops: list[Op], home: dict[Op, int], sizes: Sizes) -> tuple[Node, ...]
         constants = [each for each in op.inputs if each.op.type == "Const" and sizes.shape(each) == ()]
         numbers = [constant_text(float(sizes.value(each))) for each in constants if each.is_float]
         others = [e.op for e in op.inputs if home[e.op] != home[op] and e not in constants]
-        node = Node(
-            " ".join([full_name(op) or op.type if op.is_leaf else op.type, *numbers]),
-            sizes.text(sizes.shape(Tensor(op))),
-            tuple(dict.fromkeys(place[each] for each in op.sources if each in place)),
-            tuple(
-                dict.fromkeys(home[each] for each in others if each in sizes.live or Tensor(each).is_float)
-            ),
-        )
-        nodes.append(node)
+        label = " ".join([full_name(op) or op.type if op.is_leaf else op.type, *numbers])
+        inner = dict.fromkeys(place[each] for each in op.sources if each in place)
+        outer = dict.fromkeys(home[each] for each in others if each in sizes.live or Tensor(each).is_float)
+        nodes.append(Node(label, sizes.text(sizes.shape(Tensor(op))), tuple(inner), tuple(outer)))
     return tuple(nodes)

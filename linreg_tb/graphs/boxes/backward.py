@@ -28,7 +28,7 @@ def name_gradients(stages: Stages, reading: Reading, names: Names) -> str:
 
 def name_changed(steps: list[Term], reading: Reading, names: Names) -> dict[Term, Op]:
     """A step that reads w after it has changed reads w′. Gives the op that changed each."""
-    changed = {each: each.tensor.op for each in below(steps) if each.kind == "written" and each.tensor}
+    changed = {each: each.op for each in below(steps) if each.kind == "written"}
     for term, write in changed.items():
         before = names.get(reading.loose(write.inputs[0]), "s")
         names.give(term, f"{before}′", f"{before}″", "s")
@@ -44,7 +44,8 @@ def update_box(updates: list[Update], gradient: str) -> Box:
     listed = ", ".join(each.symbol for each in updates) if len(updates) <= 2 else "θ"
     lines = list(dict.fromkeys(line for each in updates for line in each.lines))
     name = usual.name if all(each.name == usual.name for each in updates) else ""
-    if not others and count > (2 if usual.rate or len(rule) == 1 else 1):
+    most_listed = 2 if usual.rate or len(rule) == 1 else 1  # a short rule is spelled out for both w and b
+    if not others and count > most_listed:
         lines = list(rule)
     elif len(lines) > _MOST_LINES and len(others) <= 2 < count:
         lines, name = [*rule, f"(with another rule for {' and '.join(others)})"], usual.name

@@ -69,9 +69,7 @@ def _by_scope(steps: list[Group]) -> list[Group]:
     layers = []
     for scope, run in itertools.groupby(steps, key=lambda each: each.layer):
         members = list(run)
-        weighted = sum(
-            any(child.term and len(child.term.shape or ()) > 1 for child in e.children) for e in members
-        )
+        weighted = sum(map(_has_a_matrix, members))
         if scope and len(members) > 1 and weighted < 2:
             name = scope.rpartition("/")[2]
             kind = re.sub(r"_\d+$", "", name)
@@ -79,6 +77,10 @@ def _by_scope(steps: list[Group]) -> list[Group]:
         else:
             layers += members
     return layers
+
+
+def _has_a_matrix(step: Group) -> bool:
+    return any(each.term and len(each.term.shape or ()) > 1 for each in step.children)
 
 
 def _reads(members: list[Group]) -> list[set[int]]:

@@ -18,6 +18,7 @@ _LARGEST_ATTRIBUTE = 1024  # bytes
 _LOOK_ALIKES = str.maketrans({"/": "∕", ":": "꞉", "^": "ˆ"})
 _UNSEEN = "\u2060"
 _SHORTENINGS = [
+    ("", ""),  # first, as it is
     (r", ", ","),
     (r" ([+−@]) ", r"\1"),
     (r"\bsum\(", "Σ("),
@@ -69,11 +70,12 @@ def fitted(label: str) -> str:
     """The label, shortened no further than it takes for TensorBoard to show it whole, or nothing."""
     label = label.translate(_LOOK_ALIKES)
     for pattern, shorter in _SHORTENINGS:
-        if not _fits(label):
-            label = re.sub(pattern, shorter, label)
-    # TensorBoard picks the size of type by counting characters, so unseen ones make room for wide letters.
-    padded = (label + _UNSEEN * count for count in range(8))
-    return next(filter(_fits, padded), "")
+        label = re.sub(pattern, shorter, label)
+        # TensorBoard sizes type by counting characters, so unseen ones make room for wide letters.
+        for padded in (label + _UNSEEN * count for count in range(8)):
+            if _fits(padded):
+                return padded
+    return ""
 
 
 def _fits(label: str) -> bool:

@@ -103,14 +103,11 @@ def _matrix_rule(term: Term, place: int, gradient: Term) -> Term:
     left, right = term.args
     if len(left.shape or ()) != 2 or len(right.shape or ()) > 2:
         raise _NoShortRule
-    if gradient.shape != term.shape and not (
-        place == 1 and is_list(gradient.shape) and gradient.size == term.size
-    ):
+    is_a_column = place == 1 and is_list(gradient.shape) and gradient.size == term.size
+    if gradient.shape != term.shape and not is_a_column:
         raise _NoShortRule
     if place == 1:
-        return Term(
-            "@", (transposed(left), gradient), (*(right.shape or ())[:1], *(gradient.shape or ())[1:])
-        )
+        return Term("@", (transposed(left), gradient), (left.shape or ())[1:] + (gradient.shape or ())[1:])
     if len(right.shape or ()) == 1:
         raise _NoShortRule
     return Term("@", (gradient, transposed(right)), left.shape)

@@ -135,9 +135,8 @@ def _normalisation(term: Term, operands: list[Term], region: list[Term]) -> Term
         return None
     # TensorFlow keeps a variance from falling below 0. Any other bend might lie beyond the trial numbers.
     bends = [each for each in region if each.kind in _KINKS]
-    if any(
-        each.kind != "max" or each not in below(roots, operands) or each.args[1].number != 0 for each in bends
-    ):
+    in_variance = below(roots, operands)
+    if not all(each.kind == "max" and each in in_variance and each.args[1].number == 0 for each in bends):
         return None
     values = _trial_tensors(operands)
     found, x = work_out(term, values), values[whole[0]]
@@ -167,10 +166,8 @@ def _attention(term: Term, operands: list[Term]) -> Term | None:
     found = work_out(term, values)
     for query, key, value in itertools.permutations(operands):
         heads, size = (query.shape or ())[2:]
-        if (
-            values[query].shape[2:] == values[key].shape[2:]
-            and values[key].shape[:3] == values[value].shape[:3]
-        ):
+        same_heads = values[query].shape[2:] == values[key].shape[2:]
+        if same_heads and values[key].shape[:3] == values[value].shape[:3]:
             scores = np.einsum("bqhd,bkhd->bhqk", values[query], values[key]) / math.sqrt(size)
             if agree(found, np.einsum("bhqk,bkhd->bqhd", softmax(scores), values[value])):
                 note = f"softmax(QKᵀ/√{size})V in " + (f"each of {heads} heads" if heads > 1 else "one head")

@@ -1,7 +1,7 @@
 """Terms for the ops that have settings: slices, convolutions, pooling, and all that have no sign."""
 
 import functools
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from linreg_tb.core.backend import tf
 from linreg_tb.graphs.formulas import idioms
@@ -9,6 +9,9 @@ from linreg_tb.graphs.formulas.terms import Term, apply, is_list, long_axes, num
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.graphs.sizes import Sizes
 from linreg_tb.graphs.text import constant_text
+
+if TYPE_CHECKING:
+    from linreg_tb.graphs.formulas.reading import Reading
 
 _WINDOWED = {
     "AvgPool": "avgpool",
@@ -21,14 +24,6 @@ _FLOW = {"While": "while", "StatelessWhile": "while", "If": "if", "StatelessIf":
 _op_def = functools.cache(lambda name: tf.Graph().op_def_for_type(name))
 
 
-class Reader(Protocol):
-    sizes: Sizes
-    in_parts: set[Op]  # the ops of which more than one result is used
-
-    def loose(self, tensor: Tensor) -> Term: ...
-    def exact(self, tensor: Tensor) -> Term: ...
-
-
 def option(op: Op, name: str) -> Any:
     """The value of an attribute, which a GraphDef may leave out if it is the default."""
     if name in op.attrs:
@@ -38,7 +33,7 @@ def option(op: Op, name: str) -> Any:
     return list(value.list.i) if value.HasField("list") else getattr(value, value.WhichOneof("value"))
 
 
-def read(reader: Reader, tensor: Tensor) -> Term | None:
+def read(reader: "Reading", tensor: Tensor) -> Term | None:
     op, shape = tensor.op, reader.sizes.shape(tensor)
     if tensor.port and op.type not in ("Split", "Unpack"):
         return None
@@ -108,7 +103,7 @@ def read(reader: Reader, tensor: Tensor) -> Term | None:
     return None
 
 
-def as_traced(reader: Reader, tensor: Tensor) -> Term:
+def as_traced(reader: "Reading", tensor: Tensor) -> Term:
     """The op under TensorFlow's own name, with each setting that is not the default."""
     op, shape = tensor.op, reader.sizes.shape(tensor)
     port = f"[{tensor.port}]" if len(op.dtypes) > 1 else ""
@@ -125,7 +120,7 @@ def as_traced(reader: Reader, tensor: Tensor) -> Term:
     return Term("op", tuple(_argument(reader, each) for each in op.inputs), shape, (op.type, options, port))
 
 
-def _argument(reader: Reader, tensor: Tensor) -> Term:
+def _argument(reader: "Reading", tensor: Tensor) -> Term:
     """A short list of whole numbers is a setting, such as a shape, and is written out."""
     value = None if tensor.is_float else reader.sizes.value(tensor)
     if value is None or value.dtype.kind != "i" or not value.ndim or value.size > 8:
@@ -180,7 +175,7 @@ def _slice_text(op: Op, sizes: Sizes) -> str:
     return ", ".join(parts).replace("-", "−")
 
 
-def _windowed(reader: Reader, op: Op) -> Term | None:
+def _windowed(reader: "Reading", op: Op) -> Term | None:
     """Nothing unless the window is the usual one: even steps over the two middle axes, with no gaps."""
     kind, shape = _WINDOWED[op.type], reader.sizes.shape(Tensor(op))
     inputs = [op.inputs[2], op.inputs[1]] if kind == "upconv" else op.inputs

@@ -57,12 +57,13 @@ def cut(
             end(max(parts(term), key=lambda each: width(each, names)))
         is_draw = term.kind == "op" and re.search("Random|TruncatedNormal|^while$|^if$", term.setting[0])
         is_shared = uses[term] > 1 and (any_term or term.tensor) and not is_brief(term)
-        attends = (
-            term.kind == "@" and term.args[0].kind in ("dropout", "softmax") and term.args[1].kind == "@"
-        )
-        if term in ends or is_draw or is_shared or attends:
+        if term in ends or is_draw or is_shared or _attends(term):
             end(term)
     return [each for each in terms if each in steps]
+
+
+def _attends(term: Term) -> bool:
+    return term.kind == "@" and term.args[0].kind in ("dropout", "softmax") and term.args[1].kind == "@"
 
 
 def _notes(term: Term, names: Mapping[Term, str]) -> list[Term]:

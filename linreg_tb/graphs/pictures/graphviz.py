@@ -37,7 +37,9 @@ class Sketch:
         return "\n".join([f"digraph {{ {more} {self.settings}", *nodes, *ranks, *edges, "}\n"])
 
 
-class Layout:
+class Placed:
+    """A sketch, once Graphviz has given everything in it a position."""
+
     def __init__(self, sketch: Sketch) -> None:
         self._sketch = sketch
         self.bottom = 0.0  # where it stands in the whole picture

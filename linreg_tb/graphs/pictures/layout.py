@@ -1,11 +1,11 @@
 """The picture of one level of a diagram. A long one is broken into rows, like a line of text."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from linreg_tb.graphs.diagram import Diagram
-from linreg_tb.graphs.pictures.graphviz import DOWN, UP, Layout, Point, Sketch, drawn, polyline
+from linreg_tb.graphs.pictures.graphviz import DOWN, UP, Placed, Point, Sketch, drawn, polyline
 from linreg_tb.graphs.pictures.levels import Level, Link, Place
 from linreg_tb.graphs.pictures.tables import COLOURS, SMALL, TITLE, TYPE, escaped, styled
 
@@ -29,10 +29,10 @@ class Picture:
             f'edge [arrowsize=0.7 fontname="{FONT}" fontsize={SMALL}]'
         )
 
-    def draw(self, format: str, room: Point, footer: Sequence[str] = ()) -> bytes:
+    def draw(self, format: str, room: Point, footer: Iterable[str]) -> bytes:
         """`room` is the width and height that the picture should fill as well as it can."""
         words = "<br/>".join(styled(escaped(each), "ink", TITLE) for each in footer)
-        caption = f"label=<<br/>{words}>" if footer else ""
+        caption = f"label=<<br/>{words}>" if words else ""
         if format == "dot":
             return drawn(self._sketch(self._level.places, self._level.links).dot(caption), format)
         return self._drawn(self._rows(room), format, caption)
@@ -42,8 +42,8 @@ class Picture:
         return [self._drawn(rows, "svg") for rows in dict.fromkeys(map(self._rows, rooms))]
 
     @cached_property
-    def _in_one_row(self) -> Layout:
-        return Layout(self._sketch(self._level.places, self._level.links))
+    def _in_one_row(self) -> Placed:
+        return Placed(self._sketch(self._level.places, self._level.links))
 
     def _drawn(self, rows: _Rows, format: str, caption: str = "") -> bytes:
         whole = Sketch(self._settings.removeprefix("rankdir=LR"))
@@ -112,7 +112,7 @@ class Picture:
                 corners[2:2] = [(margin, high), (margin, low)]
             whole.edges[ends] = f'{self._look(skip)} pos="e,{end[0]:.2f},{end[1]:.2f} {polyline(corners)}"'
 
-    def _laid_out(self, rows: _Rows, row_of: dict[Place, int]) -> tuple[list[Layout], list[Link]]:
+    def _laid_out(self, rows: _Rows, row_of: dict[Place, int]) -> tuple[list[Placed], list[Link]]:
         """The rows, and the skips left out of them: those that can leave downwards and arrive from above."""
         skips = [each for each in self._level.skips if row_of[each.source] < row_of[each.target]]
         while True:
@@ -120,7 +120,7 @@ class Picture:
             layouts = []
             for row, places in enumerate(rows):
                 passing = [each for each in links if row_of[each.source] <= row <= row_of[each.target]]
-                layouts.append(Layout(self._sketch(places, passing, row)))
+                layouts.append(Placed(self._sketch(places, passing, row)))
             clear = [
                 each
                 for each in skips
@@ -150,10 +150,9 @@ class Picture:
         if place.kind == "op":
             assert self._level.opened is not None
             node = self._boxes[self._level.opened].nodes[place.number]
-            shape = (
-                "" if node.shape in ("", "scalar") else f"<br/>{styled(escaped(node.shape), 'muted', SMALL)}"
-            )
-            label = styled(escaped(node.label), "ink") + shape
+            label = styled(escaped(node.label), "ink")
+            if node.shape not in ("", "scalar"):
+                label += f"<br/>{styled(escaped(node.shape), 'muted', SMALL)}"
             return f'class="op" style="filled,rounded" {_colours("op", "wire")} label=<{label}>'
         box = self._boxes[place.number]
         if place.kind == "tag":

@@ -40,12 +40,9 @@ class Level:
 def opens(diagram: Diagram) -> list[int]:
     """The boxes that have an inside, outermost first."""
     parents = {box.parent for box in diagram.boxes}
-    found = [
-        i for i, box in enumerate(diagram.boxes) if (i in parents or box.nodes) and box.kind != "bookkeeping"
-    ]
-    return sorted(
-        found, key=lambda index: (diagram.boxes[index].kind != "block", len(diagram.lineage(index)))
-    )
+    found = [index for index, box in enumerate(diagram.boxes) if index in parents or box.nodes]
+    found = [index for index in found if diagram.boxes[index].kind != "bookkeeping"]
+    return sorted(found, key=lambda each: (diagram.boxes[each].kind != "block", len(diagram.lineage(each))))
 
 
 def level(diagram: Diagram, opened: int | None = None) -> Level:
@@ -76,8 +73,5 @@ def _between_ops(diagram: Diagram, opened: int) -> Iterable[Link]:
     for index, node in enumerate(diagram.boxes[opened].nodes):
         yield from (Link(Place("op", each), Place("op", index)) for each in node.nodes)
         for each in node.boxes:
-            yield Link(
-                Place("box" if diagram.boxes[each].parent == opened else "tag", each),
-                Place("op", index),
-                each,
-            )
+            source = Place("box" if diagram.boxes[each].parent == opened else "tag", each)
+            yield Link(source, Place("op", index), each)

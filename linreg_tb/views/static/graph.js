@@ -29,7 +29,7 @@ class Graph {
     this.tensor = new TensorView(() => this.showBeside(null));
     this.walk = new Walk(() => this.walked());
     const ways = [element("b", {}, "▸ value, forwards"), element("i", {}, "◂ gradient, backwards")];
-    this.key = element("span", { id: "graph-key" }, ...ways, element("span"));
+    this.key = element("span", { id: "graph-key" }, element("span"), ...ways);
     this.walking = button("Walk through", "Walk through the step, forwards and backwards", () =>
       this.toggleWalk(),
     );
@@ -37,7 +37,6 @@ class Graph {
       this.toggleShading(),
     );
     tools.append(
-      this.key,
       this.walking,
       this.shading,
       button("−", "Zoom out", () => this.camera.zoom(1 / 1.4)),
@@ -45,7 +44,8 @@ class Graph {
       button("Fit", "Fit the graph to its panel", () => this.camera.fit()),
       saveButtons("graph", (format) => picture(this.svg, format)),
     );
-    const stage = element("div", { id: "graph-stage" }, this.diagram, this.path, this.legend);
+    const footer = element("div", { id: "graph-footer" }, this.key, this.legend);
+    const stage = element("div", { id: "graph-stage" }, this.path, this.diagram, footer);
     body.append(element("div", { id: "graph-body" }, stage, this.side));
 
     this.diagram.onclick = (event) => this.camera.dragged || this.choose(event.target);
@@ -65,7 +65,7 @@ class Graph {
       const hasNumbers = graph.frames.some((each) => Object.keys(each.values).length);
       this.key.hidden = !hasNumbers;
       this.shading.hidden = !graph.frames.some((each) => Object.keys(each.gradients).length);
-      this.key.lastChild.textContent = this.key.title = graph.note;
+      this.key.firstChild.textContent = this.key.title = graph.note;
     }
     if (isSame) return this.draw();
     this.showBeside(null, false);
@@ -176,7 +176,6 @@ class Graph {
   toggleShading() {
     this.shading.ariaPressed = String(this.shading.ariaPressed !== "true");
     this.step(this.state);
-    this.draw(); // the legend has taken or left some of the room
   }
 }
 
