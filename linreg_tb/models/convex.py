@@ -90,9 +90,8 @@ class Optimum:
             return cls(landscape, bowl, least_absolute(landscape))
         start, unit = np.zeros(landscape.layout.size), _unit(train, settings)
         if settings.loss == "huber":  # far from the rows, its curvature is zero
-            start = bowl.scaling.to_scaled(
-                cls.of(train.sample, replace(settings, loss="mae", l1=0, l2=0)).line
-            )
+            robust = cls.of(train.sample, Settings(loss="mae", intercept=settings.intercept))
+            start = bowl.scaling.to_scaled(robust.line)
         if landscape.rows > 2 * WARM_UP_ROWS:
             rough = newton(landscape.rough(WARM_UP_ROWS), start, unit)
             if not isinstance(rough, Separation) and landscape.loss(rough) < landscape.loss(start):
