@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Step, Trace
-from linreg_tb.core.training import Rows
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Op, Tensor
 from linreg_tb.quadratic.bowl import Bowl
@@ -27,8 +26,6 @@ class Evidence:
     last_state: Mapping[Op, object]  # every variable at the end, the optimiser's included
     settings: Settings  # `lr`, `optimizer`, `momentum` and `batch_size`, as far as they are known
     rate: Rate | None
-    train: Rows | None
-    classes: int  # 0 where the target is a number
     all_rows_seen: bool
     loss_is_assumed: bool  # nothing was differentiated, and no scalar's gradient matches the update
     update_is_replayable: bool  # `graph.descend` made the same first step as the script

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from linreg_tb.watching.watcher import Watcher
 
 MOST_PLANS = 1_000  # a script that makes new ops at every step has a new plan each time
+RESTARTS = "The variables are set back to a start inside the training loop. Initialise them once, before it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +174,7 @@ class SessionHooks:
         if not plan.descends:
             for first, model in own:
                 if plan.written & first.written:  # started again, or restored
-                    model.close()
+                    self._restart(model)
                 elif feeds and model.seeks_test_rows and first.written & plan.variables.keys():
                     model.take_rows(_arrays(plan.fed, feeds.values()))
             return None, None
@@ -183,6 +184,13 @@ class SessionHooks:
                     model.step_differs(model.count)
                 return plan, model
         return plan, self._follow(session, plan)
+
+    def _restart(self, model: Followed) -> None:
+        """Twice after a single step, it is no new training, but a mistake in the one that goes on."""
+        if [each.count for _, _, each in self._models[-2:]] == [1, 1]:
+            model.seen.notes.append(RESTARTS)
+        elif RESTARTS not in model.seen.notes:
+            model.close()
 
     def _follow(self, session: Any, plan: Plan) -> Followed | None:
         def read(keys: Sequence[str]) -> dict[str, Any]:

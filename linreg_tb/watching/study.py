@@ -182,8 +182,6 @@ class Study:
             last_state=stage.by_op(seen.start | seen.end),
             settings=watched.settings,
             rate=self._rate,
-            train=watched.train,
-            classes=watched.classes,
             all_rows_seen=watched.all_rows_seen,
             loss_is_assumed=stage.loss_is_assumed,
             update_is_replayable=not self._hides_state and repeats_the_update(watched.graph, steps, trace),

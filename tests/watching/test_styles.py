@@ -204,6 +204,18 @@ def test_a_session_with_random_batches_of_rows_that_repeat(watcher):
     assert_allclose(exact_line(run), least_squares(xs.astype(float), ys), rtol=1e-8)
 
 
+def test_a_session_that_starts_again_at_each_step_is_told_so(watcher):
+    with tf.Graph().as_default(), v1.Session() as session:
+        w = v1.get_variable("w", initializer=0.0)
+        train = v1.train.GradientDescentOptimizer(0.01).minimize(tf.reduce_mean((w * x - y) ** 2))
+        for _ in range(60):
+            session.run(w.initializer)
+            session.run(train)
+    _, run = runs_of(watcher)
+    assert (run.steps, len(run.notes)) == (59, 1) and "once" in run.notes[0]
+    assert not any("try" in each for each in run.findings), run.findings
+
+
 def test_a_session_that_draws_from_an_iterator_loses_no_row(watcher):
     with tf.Graph().as_default(), v1.Session() as session:
         A, B = v1.data.make_one_shot_iterator(v1.data.Dataset.from_tensor_slices((x, x)).repeat(2)).get_next()
