@@ -17,7 +17,8 @@ from linreg_tb.graphs.text import ems
 MOST_LEVELS = 400
 _SENT = "label", "kind", "symbol", "shape", "name", "lines", "parent"
 _STRIPS = (1_340, 230), (890, 230)  # the room under the charts, and beside a script
-_PAGE, _PHONE = (900, 400), (360, 330)
+_PAGE = 900, 400
+_NARROW = (660, 260), (360, 330)  # a slide, where type should be large, and a phone
 
 
 def panel(diagram: Diagram, frames: Sequence[Numbers], note: str = "") -> dict[str, Any]:
@@ -61,7 +62,7 @@ def _levels(diagram: Diagram, tables: tuple[str, ...], rooms: tuple[Point, ...])
     levels = {}
     for opened in [None, *opens(diagram)[:MOST_LEVELS]]:
         picture = Picture(diagram, level(diagram, opened), dict(enumerate(tables)), tight=True)
-        svgs = picture.draw_for((*rooms, _PHONE) if opened is None else rooms)
+        svgs = picture.draw_for((*rooms, *_NARROW) if opened is None else rooms)
         levels["" if opened is None else str(opened)] = [_for_page(each.decode()) for each in svgs]
     return levels
 

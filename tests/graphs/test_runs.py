@@ -33,6 +33,26 @@ def test_the_wires_carry_the_users_own_rows(rows, loss, l2, tmp_path):
     assert "stand-in" not in run.snapshot.graph_note
 
 
+def test_the_wires_of_a_watched_network_explain_each_of_its_updates(tmp_path):
+    """That needs the step's own dropout mask and batch statistics, also in an epoch's short last batch."""
+    keras, layers = tf.keras, tf.keras.layers
+    x = np.random.default_rng(0).normal(size=(50, 1))
+    stack = [layers.Dense(3, "tanh"), layers.BatchNormalization(), layers.Dropout(0.5), layers.Dense(1)]
+    model = keras.Sequential([keras.Input((1,)), *stack])
+    model.compile(keras.optimizers.SGD(0.1), "mse")
+    weights = []
+    note = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: weights.append(stack[0].get_weights())
+    )
+    with linreg_tb.watch(logdir=tmp_path) as watcher:
+        model.fit(x, 2 * x, epochs=2, verbose=0, callbacks=[note])
+    for step, rows in enumerate([32, 18, 32, 18]):
+        numbers = watcher.runs[0].snapshot.numbers[step]
+        value, gradient = (np.array(numbers[each]["W₁"]["values"]) for each in ("values", "gradients"))
+        assert numbers["values"]["h₃"]["shape"] == [rows, 3]
+        assert value - 0.1 * gradient == pytest.approx(weights[step][0].ravel(), abs=1e-5)
+
+
 def test_a_keras_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keras = tf.keras
