@@ -16,12 +16,17 @@ BUCKETS = 30
 
 
 def scalars(steps: Iterable[int], curves: Mapping[str, Any]) -> Iterator[tuple[int, Any]]:
-    """One summary a step. It is the same object each time, refilled, which is far quicker."""
+    """One summary a step. It is the same object each time, refilled, which is far quicker.
+
+    They are tensors, as `tf.summary.scalar` writes: the Python loader is slow to convert the older form.
+    """
     summary = summary_pb2.Summary()
-    values = [summary.value.add(tag=tag) for tag in curves]
+    scalar = {"dtype": types_pb2.DT_FLOAT, "tensor_shape": {}, "float_val": [0]}
+    metadata = {"plugin_data": {"plugin_name": "scalars"}, "data_class": summary_pb2.DATA_CLASS_SCALAR}
+    cells = [summary.value.add(tag=tag, tensor=scalar, metadata=metadata).tensor.float_val for tag in curves]
     for step, row in zip(steps, np.column_stack(list(curves.values())).tolist(), strict=True):
-        for value, number in zip(values, row, strict=True):
-            value.simple_value = number
+        for cell, number in zip(cells, row, strict=True):
+            cell[0] = number
         yield step, summary
 
 
