@@ -1,4 +1,7 @@
-"""The loss on a grid, where no formula gives it: over one parameter, two, or a plane through many."""
+"""The loss on a grid, where no formula gives it: over one parameter, two, or a plane through many.
+
+Products of long vectors use `einsum`: `@` would start threads, which only get in the way of TensorFlow's.
+"""
 
 import math
 from collections.abc import Callable
@@ -30,7 +33,7 @@ def plane(
         return {}
     if trained > 2:
         origin = trace.parameters[near[-1]]
-        directions, path, shares = main_plane(trace, origin)
+        directions, path, shares = main_plane(trace, near, origin)
     else:
         origin, directions = np.zeros(size), np.eye(trained, size)
         path = trace.parameters[:, :trained]
@@ -41,7 +44,7 @@ def plane(
     def loss_at(points: Array) -> Array:
         mixtures = np.column_stack([points, np.ones(len(points))])
         chunks = np.array_split(mixtures, min(len(points), 1 + len(points) * size // NUMBERS_AT_ONCE))
-        return np.concatenate([rough.loss(chunk @ basis) for chunk in chunks])
+        return np.concatenate([rough.loss(np.einsum("ij,jk", chunk, basis)) for chunk in chunks])
 
     held = np.vstack([path[near], best])
     middle, spans = (held.min(axis=0) + held.max(axis=0)) / 2, np.ptp(held, axis=0)
@@ -71,23 +74,22 @@ def plane(
 
 def in_sight(trace: Trace) -> NDArray[np.intp]:
     """The points that a chart should hold. A path that climbs far above its start may leave it."""
-    finite = np.array([np.isfinite(theta @ theta) for theta in trace.parameters])
+    finite = np.isfinite(np.einsum("ij,ij->i", trace.parameters, trace.parameters))
     return np.flatnonzero(finite & ((trace.loss <= trace.ceiling) | (np.arange(len(trace)) < 2)))
 
 
-def main_plane(trace: Trace, origin: Array) -> tuple[Array, Array, Array]:
-    """The two directions in which the path reaches furthest from `origin`, and the path along them.
+def main_plane(trace: Trace, near: NDArray[np.intp], origin: Array) -> tuple[Array, Array, Array]:
+    """The two directions in which the `near` points reach furthest from `origin`, and the path along them.
 
     The third result is each direction's share of the path's squared distances.
     """
-    near = in_sight(trace)
     most = np.clip(2 * NUMBERS_AT_ONCE // len(origin), 4, DECIDING_POINTS)
     stride = math.ceil(len(near) / most) | 1  # odd, to meet both sides of a zigzag
     directions = _main_directions(trace.parameters[near[::stride]] - origin)
     path, squares = np.empty((len(trace), 2)), np.empty(len(trace))
     for point, theta in enumerate(trace.parameters):
         offset = theta - origin
-        path[point], squares[point] = directions @ offset, offset @ offset
+        path[point], squares[point] = np.einsum("ij,j", directions, offset), np.einsum("j,j", offset, offset)
     return directions, path, np.sum(path[near] ** 2, axis=0) / (squares[near].sum() or 1.0)
 
 
@@ -101,7 +103,8 @@ def _main_directions(offsets: Array) -> Array:
     first /= np.linalg.norm(first)
     second -= (second @ first) * first
     directions = np.array([first, second / np.linalg.norm(second)])
-    return directions * np.where(directions @ rows[0] > 0, -1, 1)[:, None]  # it starts at the lower left
+    directions[directions @ rows[0] > 0] *= -1  # the path starts at the lower left
+    return directions
 
 
 def _evened(spans: Array, end: Array, loss_at: Callable[[Array], Array], highest: float) -> Array:

@@ -70,8 +70,9 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
         if scale == "whiten":
             scaled |= {tags[i]: f"w for whitened direction {i + 1}" for i in sent if i < size - 1}
         spaces["scaled"] = space(scaled, np.eye(size)[sent], np.eye(size)[sent], bowl.design[:, sent])
-    if len(shown) > 2 and len(in_sight(snapshot.trace)):
-        directions, _, shares = main_plane(snapshot.trace, optimum)
+    near = in_sight(snapshot.trace)
+    if len(shown) > 2 and len(near):
+        directions, _, shares = main_plane(snapshot.trace, near, optimum)
         labels = {f"direction-{i + 1}": direction_label(i, share) for i, share in enumerate(shares)}
         spaces["path"] = space(labels, directions, directions, bowl.design @ directions.T)
     unscaled = "path" if "path" in spaces and snapshot.line is None else "data"
