@@ -6,14 +6,21 @@ import re
 from dataclasses import replace
 
 from linreg_tb.graphs.boxes.groups import Group
-from linreg_tb.graphs.diagram import Box, Skip
+from linreg_tb.graphs.boxes.outlines import (
+    MOST_BOXES,
+    MOST_OPEN,
+    at_most_a_page,
+    outline_rows,
+    outlined,
+    paged,
+    span,
+    titled,
+)
+from linreg_tb.graphs.diagram import Skip
 from linreg_tb.graphs.formulas.terms import ACTIVATIONS
 
-MOST_OPEN = 10  # a model of up to this many layers is shown whole
-MOST_BOXES = 24  # side by side, where nothing repeats
 _LONGEST_PERIOD = 12
 _FAR = 40  # a wire past more steps than this, as from an encoder to a decoder, does not join them in a block
-_LONGEST_OUTLINE = 9
 _ADD = "⊕ add"
 
 
@@ -26,7 +33,7 @@ def folded(steps: list[Group]) -> list[Group]:
         branching = _opened(shown, ("branches",))
         if len(branching) <= MOST_BOXES:  # as a U-Net, which is all skips
             shown = branching
-    shown = _at_most_a_page(shown)
+    shown = at_most_a_page(shown)
     for each in shown:
         each.parent = None
     return shown
@@ -34,34 +41,6 @@ def folded(steps: list[Group]) -> list[Group]:
 
 def _opened(units: list[Group], labels: tuple[str, ...]) -> list[Group]:
     return [each for unit in units for each in (unit.children if unit.box.label in labels else [unit])]
-
-
-def _at_most_a_page(members: list[Group]) -> list[Group]:
-    """Where there are too many to show side by side, join them, in the gentlest way that is enough."""
-    for join in (_by_row, _between_blocks):
-        if len(members) > MOST_BOXES:
-            members = join(members)
-    return _paged(members)
-
-
-def _by_row(layers: list[Group]) -> list[Group]:
-    """Each layer in one box with its normalisation and its activation."""
-    rows: list[list[Group]] = []
-    for layer in layers:
-        if rows and _follows(layer.parts) and rows[-1][0].box.kind != "block":
-            rows[-1].append(layer)
-        else:
-            rows.append([layer])
-    return [_titled(_rows([e.parts for e in row])[0], row) if len(row) > 1 else row[0] for row in rows]
-
-
-def _between_blocks(members: list[Group]) -> list[Group]:
-    """One box for all the layers from one block to the next."""
-    joined = []
-    for are_blocks, run in itertools.groupby(members, key=lambda each: bool(each.box.outline)):
-        layers = list(run)
-        joined += layers if are_blocks or len(layers) > _LONGEST_OUTLINE else [_page(layers)]
-    return joined
 
 
 def _by_scope(steps: list[Group]) -> list[Group]:
@@ -73,7 +52,7 @@ def _by_scope(steps: list[Group]) -> list[Group]:
         if scope and len(members) > 1 and weighted < 2:
             name = scope.rpartition("/")[2]
             kind = re.sub(r"_\d+$", "", name)
-            layers.append(_titled(kind, _paged(members), "" if name == kind else name))
+            layers.append(titled(kind, paged(members), "" if name == kind else name))
         else:
             layers += members
     return layers
@@ -138,7 +117,7 @@ def _units(members: list[Group], *, merge: bool) -> list[Group]:
             is_projected = after and after[0].parts[0].startswith("dense")
             units.append(_attention(segment + segments.pop() if is_projected else segment))
         elif len(segment) > 3 and len(segment) < len(members):
-            units.append(_block("branches", _at_most_a_page(segment)))
+            units.append(outlined("branches", at_most_a_page(segment)))
         else:
             units += segment
     return units
@@ -167,10 +146,10 @@ def _residual(segment: list[Group], after: list[Group]) -> Group | None:
     layers = _units([body[index] for index in sorted(main)], merge=False)
     aside = [body[index] for index in sorted(side)]
     place = last.parts.index("add")
-    rows = _rows([each.parts for each in layers] + [last.parts[:place]])
+    rows = outline_rows([each.parts for each in layers] + [last.parts[:place]])
     adding = " · ".join([_ADD, *last.parts[place + 1 :], *(part for each in after for part in each.parts)])
-    skip = Skip(0, len(rows), " · ".join(_rows([each.parts for each in aside])))
-    block = _block("residual block", [*layers, *aside, last, *after])
+    skip = Skip(0, len(rows), " · ".join(outline_rows([each.parts for each in aside])))
+    block = outlined("residual block", [*layers, *aside, last, *after])
     name = block.box.name if last.layer else ""
     block.box = replace(block.box, name=name, outline=(*rows, adding), skips=(skip,))
     return block
@@ -183,7 +162,7 @@ def _is_attention(segment: list[Group]) -> bool:
 
 
 def _attention(members: list[Group]) -> Group:
-    block = _titled("attention", members)
+    block = titled("attention", members)
     core = next((each for each in members if each.term and each.term.kind == "attention"), None)
     block.parts = core.parts if core else ("attention",)
     block.box = replace(block.box, notes=core.box.notes if core else ())
@@ -239,14 +218,14 @@ def _joined(units: list[Group]) -> Group:
     plain: list[tuple[str, ...]] = []
     for unit in units:
         if unit.box.skips:
-            rows += _rows(plain)
+            rows += outline_rows(plain)
             skips += [Skip(e.start + len(rows), e.end + len(rows), e.label) for e in unit.box.skips]
             rows, plain = [*rows, *unit.box.outline], []
         else:
             plain.append(unit.parts)
-    rows += _rows(plain)
+    rows += outline_rows(plain)
     attends = skips and any(row.startswith("attention") for row in rows)
-    block = _block("transformer block" if attends else "block", _opened(units, ("residual block",)))
+    block = outlined("transformer block" if attends else "block", _opened(units, ("residual block",)))
     block.box = replace(block.box, outline=tuple(rows), skips=tuple(skips))
     return block
 
@@ -255,66 +234,6 @@ def _stack(copies: list[Group]) -> Group:
     first = copies[0]
     title = first.box.label if first.box.kind == "block" else " · ".join(first.parts)
     title = f"({title})" if " · " in title else title
-    stack = _block(f"{title} × {len(copies)}", _paged(copies), _span(first.box.name, copies[-1].box.name))
+    stack = outlined(f"{title} × {len(copies)}", paged(copies), span(first.box.name, copies[-1].box.name))
     stack.box = replace(stack.box, outline=first.box.outline, skips=first.box.skips)
     return stack
-
-
-def _paged(members: list[Group]) -> list[Group]:
-    while len(members) > MOST_BOXES:
-        size = min(MOST_BOXES, -(-len(members) // MOST_OPEN))
-        members = [_page(members[start : start + size]) for start in range(0, len(members), size)]
-    return members
-
-
-def _page(members: list[Group]) -> Group:
-    if len(members) == 1:
-        return members[0]
-    first, *_, last = (e.box for member in members for e in member.family() if e.box.kind == "forward")
-    return _block(_span(first.symbol, last.symbol), members, _span(first.name, last.name))
-
-
-def _span(first: str, last: str) -> str:
-    return f"{first} … {last}" if first and last else ""
-
-
-def _titled(label: str, members: list[Group], name: str | None = None) -> Group:
-    """A block whose label says all that an outline would."""
-    block = _block(label, members, name)
-    block.box = replace(block.box, outline=())
-    return block
-
-
-def _block(label: str, members: list[Group], name: str | None = None) -> Group:
-    rows = _rows([each.parts for each in members])
-    if len(rows) > _LONGEST_OUTLINE:
-        rows = [*rows[: _LONGEST_OUTLINE - 2], "⋮", rows[-1]]
-    last = members[-1].box
-    name = _common_name(members) if name is None else name
-    box = Box(label, "block", last.symbol, last.shape, name=name, outline=tuple(rows))
-    return Group(box, parts=(label,)).adopt(members)
-
-
-def _common_name(members: list[Group]) -> str:
-    """Of "conv2_block1_1_conv" and "conv2_block1_add", that is "conv2_block1"."""
-    scopes = [each.layer for member in members for each in member.family() if each.layer]
-    words = zip(*(re.split(r"(?=[/_])", scope) for scope in scopes), strict=False)
-    common = "".join(each[0] for each in itertools.takewhile(lambda each: len(set(each)) == 1, words))
-    # The outermost scope is the whole model, and "dense" is no name for dense_1 and dense_2.
-    is_own = re.search(r"/.*\d", common) or ("/" in common and all(f"{common}/" in each for each in scopes))
-    return common.rpartition("/")[2] if is_own else ""
-
-
-def _rows(layers: list[tuple[str, ...]]) -> list[str]:
-    """A layer's normalisation and activation stand in its row."""
-    rows: list[list[str]] = []
-    for parts in filter(None, layers):
-        if rows and _follows(parts):
-            rows[-1] += parts
-        else:
-            rows.append(list(parts))
-    return [" · ".join(row) for row in rows]
-
-
-def _follows(parts: tuple[str, ...]) -> bool:
-    return parts[0].partition(" ")[0] in {*ACTIVATIONS, "batchnorm", "dropout"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from linreg_tb.graphs.boxes import blocks
 from linreg_tb.graphs.boxes.groups import Group
+from linreg_tb.graphs.boxes.outlines import MOST_OPEN
 from linreg_tb.graphs.diagram import Box, Kind
 from linreg_tb.graphs.formulas.landmarks import Landmarks
 from linreg_tb.graphs.formulas.names import Names, full_name, leaf_letter
@@ -66,7 +67,7 @@ class Forward:
         variables = [each for each in owners if each.is_variable]
         with_matrix = {owners[each] for each in variables if len(each.shape or ()) > 1}
         is_many = len(variables) > _MOST_LOOSE_VARIABLES and len({owners[each] for each in variables}) > 1
-        is_network = len(with_matrix) > 1 or is_many or len(self._model) > blocks.MOST_OPEN
+        is_network = len(with_matrix) > 1 or is_many or len(self._model) > MOST_OPEN
         return owners if is_network else {}
 
     def _name(self, letters: dict[Term, str]) -> None:
