@@ -4,7 +4,7 @@ import { $, element } from "./dom.js";
 
 const DESIGNED_FOR = [1024, 620];
 const COLUMNS_BESIDE_A_CHART = 46; // more would need type smaller than the smallest
-const TYPE = { largest: 28, comfortable: 19, smallest: 15 }; // in pixels, on a screen of that size
+const TYPE = { largest: 28, aboveAGraph: 22, comfortable: 19, smallest: 15 }; // pixels on such a screen
 
 /**
  * Each screen is { parts, view }. A question ends a screen. A view gets a new one unless it is the answer,
@@ -57,7 +57,7 @@ export function fit(alreadyRead) {
   const beside = getComputedStyle($("#slide")).flexDirection === "row";
   for (const part of alreadyRead) part.hidden = beside && part.matches(".broad");
   for (const part of alreadyRead) if (!fitsAt(TYPE.comfortable)) part.hidden = true;
-  let size = TYPE.largest;
+  let size = $("#view:not([hidden]) #graph:not([hidden])") ? TYPE.aboveAGraph : TYPE.largest;
   while (!fitsAt(size) && size > TYPE.smallest) size--;
   words.scrollTop = scrollTop;
 }
