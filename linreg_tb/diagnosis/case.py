@@ -34,10 +34,10 @@ class Result:
 class Case:
     """Everything is worked out when it is first asked for, so a healthy run costs little."""
 
-    def __init__(self, evidence: Evidence, diverged: bool) -> None:
+    def __init__(self, evidence: Evidence, verdict: str) -> None:
         self.evidence, self.graph, self.trace = evidence, evidence.graph, evidence.trace
-        self.diverged, self.roles = diverged, evidence.graph.roles
-        self.parts = Anatomy(self.graph)
+        self.diverged, self.erratic = verdict == "diverged", verdict == "erratic"
+        self.roles, self.parts = self.graph.roles, Anatomy(self.graph)
         self.start: Array = self.graph.theta_of(self.graph.state)
         finite = np.isfinite(self.trace.parameters).all(axis=1)
         self.end: Array = self.trace.parameters[finite][-1] if finite.any() else self.start

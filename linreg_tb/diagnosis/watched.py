@@ -45,7 +45,7 @@ def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
     if isinstance(evidence.error, KeyboardInterrupt) and not lost:
         return diagnosis
 
-    case = Case(evidence, lost or diagnosis.verdict == "diverged")
+    case = Case(evidence, diagnosis.verdict)
     findings = _root_cause(_checks(case, Trials(case, outlook), outlook, diagnosis))
     if any(each.level == "fault" and each.kind not in _ONLY_SLOW for each in findings):
         diagnosis = replace(diagnosis, steps_left=None)
@@ -102,8 +102,9 @@ def _checks(case: Case, trials: Trials, outlook: Outlook | None, diagnosis: Diag
         yield partial(tuning.too_few_steps, case, trials)
     over_the_limit = outlook and outlook.rate >= (diagnosis.lr_limit or np.inf)
     exact = symptom.cause if over_the_limit and symptom and symptom.kind == "rate-too-high" else ""
-    if case.failed or exact or (case.poor and diagnosis.verdict == "erratic"):
+    if case.failed or exact or (case.erratic and not outlook):
         yield lambda: _with(broke, tuning.wrong_rate(case, trials, exact))
+    if case.failed:
         yield partial(units.dead_units, case, trials)
     yield lambda: symptom if symptom and not case.diverged else _with(broke, _unexplained(case, trials))
 

@@ -142,7 +142,7 @@ def mistakes(plan):
         "bad-operation": (raw and linear, dict(amount=pick([0, 1]))),
         "strong-penalty": (
             not by_hand and plan.style != "keras_tape",
-            dict(amount=pick([3, 10]), rate=plan.rate / 4),
+            dict(amount=pick([3, 10]), rate=min(plan.rate / 4, 0.04)),
         ),
         "strong-dropout": (plan.keras and not linear, dict(amount=0.95)),
     }

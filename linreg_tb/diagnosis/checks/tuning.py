@@ -8,7 +8,7 @@ import numpy as np
 from linreg_tb.core.finding import Finding, Level
 from linreg_tb.core.wording import number
 from linreg_tb.diagnosis.anatomy import fault, line_of
-from linreg_tb.diagnosis.case import GOOD, Case
+from linreg_tb.diagnosis.case import GOOD, NO_PATTERN, Case
 from linreg_tb.diagnosis.checks.sizes import Rescaling, rescalings
 from linreg_tb.diagnosis.checks.units import killed_units
 from linreg_tb.diagnosis.evidence import Rate
@@ -41,9 +41,7 @@ def unscaled(case: Case, trials: Trials) -> Finding | None:
 def wrong_rate(case: Case, trials: Trials, exact_cause: str = "") -> Finding | None:
     """`exact_cause` is what theory says of a rate over the limit."""
     trial, rate = _best_rate(case, trials), case.evidence.rate
-    steadied = trial.factor < 1 and case.result.miss > 10 and trial.result.loss < case.trace.loss[0]
-    # Some losses, such as a quantile's, aim off the middle of the data. A worse descent then looks better.
-    helps = steadied or (trials.cures(trial) and trial.result.loss < case.result.loss)
+    helps = _helps(case, trials, trial)
     if not (helps or exact_cause):
         return None
     named, line = (f"The rate {number(rate.value)}", rate.line) if rate else ("The rate", None)
@@ -65,7 +63,7 @@ def wrong_rate(case: Case, trials: Trials, exact_cause: str = "") -> Finding | N
             return fault(
                 "rate-too-high", total, cause, "the mean of the rows' losses, tf.reduce_mean", mean.proof
             )
-    level = "fault" if case.failed or exact_cause else "remark"
+    level = "fault" if case.failed or exact_cause or case.result.loss > case.trace.loss[0] else "remark"
     return Finding("rate-too-high", level, cause, remedy, line, proof=proof, options=options)
 
 
@@ -80,6 +78,18 @@ def too_few_steps(case: Case, trials: Trials) -> Finding | None:
     remedy = f"{number(trial.steps / case.steps, 2)} times as many epochs"
     proof = f"Carried on to {trial.steps:,} steps, it reaches {trial.result.words}"
     return Finding("too-few-steps", "remark", cause, remedy, proof=proof)
+
+
+def _helps(case: Case, trials: Trials, trial: Trial) -> bool:
+    """The script's own loss must fall: a quantile's aims off the middle, so a worse descent may miss less."""
+    tried, run, trace = trial.result, case.result, case.trace
+    if trial.factor < 1 and run.miss > 10:
+        return bool(tried.loss < trace.loss[0]) or trials.cures(trial)
+    if trial.factor < 1 and case.erratic:  # where such a run happens to end says little
+        usual = np.median(trace.loss[trace.steps >= case.steps / 2])
+        if 0 < tried.loss < usual / 2 and tried.miss < min(run.miss + GOOD, NO_PATTERN):
+            return True
+    return trials.cures(trial) and tried.loss < run.loss
 
 
 def _level(case: Case, factor: float = 1.0) -> Level:

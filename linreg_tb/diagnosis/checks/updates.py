@@ -63,7 +63,7 @@ def wrong_update(case: Case) -> Finding | None:
         return None
     proof = f"Following the true gradient reaches {case.own_best.words}" if case.comparable else ""
     own = _ops_of_the_update(case, [graph.parameters[name] for name in uphill or astray])
-    if uphill and len(uphill) == len(astray):
+    if uphill == astray and not case.result.loss < case.trace.loss[0]:
         rate = case.evidence.rate
         cause = f"Each step moves {listed(uphill)} up the gradient, the way in which the loss rises"
         if rate and case.on_a_batch(rate.tensor)[0] < 0:
