@@ -118,7 +118,7 @@ class Case:
     def result_of(self, graph: GraphLandscape, theta: Array) -> Result:
         loss = float(graph.rough().loss(theta))
         if not math.isfinite(loss):
-            return Result(loss, math.inf, "a loss that is no number")
+            return Result(math.inf, math.inf, "a loss that is no number")
         if not self.comparable:
             return Result(loss, self._share_of_the_loss(loss), f"a loss of {number(loss)}")
         predicted, y = self.predictions(graph, theta)

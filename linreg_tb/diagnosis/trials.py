@@ -38,7 +38,7 @@ class Trial:
         return f"With the cure, {self.steps:,} steps reach {self.result.words}"
 
 
-FAILED = Trial(Result(math.nan, math.inf, ""), 0)
+FAILED = Trial(Result(math.inf, math.inf, ""), 0)
 
 
 class Trials:

@@ -135,6 +135,10 @@ def _best_rate(case: Case, trials: Trials) -> Trial:
             higher.append(near_the_limit)
     if case.diverged:
         return _climb(case, trials, lower)
+    if case.erratic:
+        calmest = min(map(trials.of_rate, lower[:3]), key=lambda each: each.result.loss)
+        if _helps(case, trials, calmest):
+            return calmest
     # A rate far too high may look steady too: one wild step, and then every unit is stuck.
     likely, unlikely = (higher, lower) if _steady(case) else (lower, higher[:2])
     trial = _climb(case, trials, likely)

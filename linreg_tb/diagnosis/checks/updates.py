@@ -63,7 +63,9 @@ def wrong_update(case: Case) -> Finding | None:
         return None
     proof = f"Following the true gradient reaches {case.own_best.words}" if case.comparable else ""
     own = _ops_of_the_update(case, [graph.parameters[name] for name in uphill or astray])
-    if uphill == astray and not case.result.loss < case.trace.loss[0]:
+    # An update that cannot be replayed is seen at one place only, where any wrong formula may point uphill.
+    certain = case.evidence.update_is_replayable or case.diverged or len(uphill) == len(agreements)
+    if uphill == astray and certain:
         rate = case.evidence.rate
         cause = f"Each step moves {listed(uphill)} up the gradient, the way in which the loss rises"
         if rate and case.on_a_batch(rate.tensor)[0] < 0:
@@ -73,10 +75,11 @@ def wrong_update(case: Case) -> Finding | None:
         op = (minus or own)[-1]
         return fault("wrong-sign", op, cause, "subtracting the gradient", proof)
     name = min(astray, key=lambda name: abs(agreements[name] - 0.5))
-    cause = (
-        f"The update of {name} does not follow the loss's gradient: it went the opposite way in "
-        f"{percent(1 - agreements[name])} of the places where the two were compared"
-    )
+    cause = f"The update of {name} does not follow the loss's gradient: it went the opposite way"
+    if case.evidence.update_is_replayable:
+        cause += f" in {percent(1 - agreements[name])} of the places where the two were compared"
+    else:
+        cause += " in the first step"
     own = _ops_of_the_update(case, [graph.parameters[name]])
     sums = [op for op in own if op.type in ("Mean", "Sum", "MatMul") and not op.backward]
     op, remedy = (sums or own)[-1], f"checking the formula for {name} against what tf.GradientTape gives"
