@@ -16,6 +16,7 @@ from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import VERDICTS, Summary
 from linreg_tb.views.assets import STATIC, plotly_js
 from linreg_tb.views.report import report_html
+from linreg_tb.views.scene.fit import is_line
 from linreg_tb.views.still import as_text, still_html
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 MOST_WEIGHTS = 3  # more would not fit on a line
 HEIGHT = 760
 ROOM = 650_000  # bytes of a notebook for one run
+FEWEST_ROWS = 101  # a smaller table keeps every row, so that its points can be dragged
 
 _copies: list[Any] = []  # handles to the outputs that hold plotly
 
@@ -90,7 +92,7 @@ def runs_html(
     if not snapshots[0].arrays:  # a run with no steps has nothing that moves
         return still
     for stride in (1, 2, 4, 8):
-        thinned = [_fewer_stops(snapshot, stride, view.get("step")) for snapshot in snapshots]
+        thinned = [_thinned(snapshot, stride, view.get("step")) for snapshot in snapshots]
         page = _zipped(report_html(*thinned, view=view, plotly=False))
         if len(page) <= ROOM * len(snapshots):
             break
@@ -100,14 +102,17 @@ def runs_html(
     return f'<div style="display: grid"><div style="{layer}">{still}</div>{frame}</div>'
 
 
-def _fewer_stops(snapshot: Snapshot, stride: int, opens_at: str | None) -> Snapshot:
-    """Every so many of the slider's stops, and those that the page may open at."""
+def _thinned(snapshot: Snapshot, stride: int, opens_at: str | None) -> Snapshot:
+    """Every so many of the slider's stops, with those that the page may open at, and of the rows."""
     if "frames" not in snapshot.arrays:
         return snapshot
     steps = snapshot.trace.steps[snapshot.arrays["frames"].astype(int)].tolist()
     wanted = {*steps[::stride], steps[-1], snapshot.summary.best_step}
     kept = [step in wanted or str(step) == opens_at for step in steps]
     arrays = {name: each[kept] if name in PER_FRAME else each for name, each in snapshot.arrays.items()}
+    if is_line(snapshot):  # or its stored predictions would be for other rows
+        for name in arrays.keys() & {"sample", "sample_test"}:
+            arrays[name] = arrays[name][:: min(stride, 1 + len(arrays[name]) // FEWEST_ROWS)]
     return replace(snapshot, arrays=arrays)
 
 

@@ -15,8 +15,10 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 from toys import toys
 
+import linreg_tb
 from linreg_tb.core.wording import equation
 from linreg_tb.lectures import ipynb, parsing
+from linreg_tb.views.notebook import runs_html
 from linreg_tb.views.still import HEIGHT, WIDTH, still_html
 
 LECTURE = """\
@@ -76,6 +78,12 @@ def test_four_runs_make_a_small_notebook_even_if_all_are_networks(executed):
     sizes = [len(each) for each in outputs(executed) if "The run at its last step" in each]
     assert len(sizes) == 4 and max(sizes) == len(html_of(executed, "network"))
     assert len(nbformat.writes(executed).encode()) - sum(sizes) + 4 * max(sizes) < 7_000_000
+
+
+def test_a_wide_table_shows_fewer_rows_to_keep_to_its_room(logs):
+    X = np.random.default_rng(0).normal(size=(1_500, 60))
+    snapshot = linreg_tb.fit(X, X.sum(axis=1), epochs=5, logdir=logs).snapshot
+    assert snapshot.sample.nbytes > 700_000 > len(runs_html([snapshot], plotly=False))
 
 
 def test_a_run_borrows_plotly_from_a_cell_that_loads_later(page, executed):

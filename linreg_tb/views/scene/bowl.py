@@ -24,6 +24,7 @@ from linreg_tb.views.scene.fit import line_of
 from linreg_tb.views.scene.track import all_tags, trained
 
 SENT_WEIGHTS = 24  # whose paths go with the scene; the tab asks for any other when it is picked
+EXACT_PATHS = 10  # any more are sent with half the digits, which is still far finer than a pixel
 DRAGGED_ROWS = 100
 _NAMES = {"adam": "Adam", "adagrad": "Adagrad", "rmsprop": "RMSProp", "nesterov": "Nesterov's momentum"}
 
@@ -48,7 +49,7 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
                 label=label,
                 column=column,
                 optimum=float(optimum @ read),
-                path=path @ read,
+                path=(path @ read).astype(np.float32 if len(named) > EXACT_PATHS else float),
                 downhill=downhill @ read,
                 reads=eigenvectors @ read,
                 moves=eigenvectors @ move,

@@ -1,4 +1,4 @@
-// Starts the page in a notebook. views/notebook.py puts this script in a frame, with a call to `lend` or `show`.
+// Starts the page in a notebook. views/notebook.py puts this in a frame, with a call to `lend` or `show`.
 
 const channel = new BroadcastChannel("linreg-tb plotly"); // to the other frames of the notebook
 
