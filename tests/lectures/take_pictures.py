@@ -3,13 +3,10 @@
 A picture is the view on the last slide of its step.
 """
 
-import io
 import re
 import sys
 import tempfile
 from pathlib import Path
-
-from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from browser import chromium, slide
@@ -39,8 +36,7 @@ def photograph(browser, address, path):
     page.add_style_tag(content=ONLY_THE_CHARTS)
     view, player = (page.locator(name).bounding_box() for name in ("#view", "#player"))
     top = player["y"] + player["height"]
-    shot = page.screenshot(clip={**view, "y": top, "height": view["y"] + view["height"] - top})
-    Image.open(io.BytesIO(shot)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(path)
+    page.screenshot(path=path, clip={**view, "y": top, "height": view["y"] + view["height"] - top})
     page.close()
 
 
