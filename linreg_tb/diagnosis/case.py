@@ -70,16 +70,21 @@ class Case:
         return self.start + spread * np.random.default_rng(seed).normal(size=len(self.start))
 
     @cached_property
-    def labels(self) -> Array:
-        """(rows, numbers). A cross-entropy may negate, weigh or smooth its labels. These are as given."""
+    def target(self) -> Tensor:
+        """A cross-entropy may negate, weigh or smooth its labels. These are as given."""
         assert self.roles
-        target = self.values(self.roles.target, self.start)
         if self.parts.family in ("binary", "categorical"):
+            shape = self.values(self.roles.target, self.start).shape
             for source in self.parts.sources_of_the_target:
                 given = self.values(source, self.start)
-                if given.shape == target.shape and ((given >= 0) & (given <= 1)).all():
-                    return given
-        return target
+                if given.shape == shape and ((given >= 0) & (given <= 1)).all():
+                    return source
+        return self.roles.target
+
+    @cached_property
+    def labels(self) -> Array:
+        """(rows, numbers)"""
+        return self.values(self.target, self.start)
 
     @cached_property
     def classes(self) -> bool:
