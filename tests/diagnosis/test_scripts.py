@@ -40,8 +40,8 @@ def test_a_mistake_is_named_with_its_line(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["wrong-sign loss", "unscaled-features"])
 def test_the_sign_of_a_loss_that_negates_its_labels(name, tmp_path):
-    plan = replace(WAVE, task="rings", loss="probabilities")
-    assert marked(mistakes(plan)[name], tmp_path).named
+    plan = replace(WAVE, task="rings", loss="probabilities", activation="relu")
+    assert marked(replace(mistakes(plan)[name], amount=2000), tmp_path).named
 
 
 def test_a_classifier_that_is_mostly_right_while_its_loss_leaps(tmp_path):
