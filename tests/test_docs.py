@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from dataclasses import fields
 from pathlib import Path
 
@@ -33,6 +34,9 @@ def write_houses():
 )
 def test_examples_run(page, cli):
     write_houses()
+    shutil.copytree(ROOT / "scripts", "scripts")
+    for script in ("homework.py", "homework.ipynb", "train.py"):
+        Path(script).touch()
     linreg_tb.run("keras")
     names, examples = {}, 0
     for language, code in re.findall(
@@ -44,7 +48,7 @@ def test_examples_run(page, cli):
         for line in re.findall(r"^linreg-tb (.*)", code, re.M):
             name, *arguments = shlex.split(line, comments=True)
             examples += 1
-            if name in ("demo", "board", "lecture") or "--board" in arguments:  # these wait for a person
+            if name in ("demo", "board", "lecture") or {"--board", "--follow"} & {*arguments}:  # these wait
                 group.commands[name].make_context(name, arguments)
             else:
                 done = cli(name, *arguments)
@@ -66,6 +70,27 @@ def test_links(page):
             ]
 
 
+LIMITS = {
+    "MAX_ROWS": ("tables.md", "| rows | {} |"),
+    "MAX_FEATURES": ("tables.md", "and powers | {} |"),
+    "MAX_CELLS": ("tables.md", "| rows × features | {} |"),
+    "MAX_POLY": ("tables.md", "| `--poly` | {} |"),
+    "MAX_LAYERS": ("training.md", "up to {} layers"),
+    "MAX_UNITS": ("training.md", "layers of {} units"),
+    "MAX_PARAMETERS": ("training.md", "and {} parameters"),
+    "MAX_STEPS": ("commands.md", "| steps in a run | {} |"),
+    "MAX_SWEEP_RUNS": ("commands.md", "| runs in a sweep | {} |"),
+    "MAX_GRAPH_NODES": ("graphs.md", "may have {} nodes"),
+    "MAX_WATCHED_MODELS": ("watching.md", "| models in one script | {} |"),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in vars(limits) if name.isupper()])
+def test_each_limit_is_stated(name):
+    page, words = LIMITS[name]
+    assert words.format(f"{getattr(limits, name):,}") in TEXTS[page].replace("\n", " ")
+
+
 def test_nothing_is_undocumented():
     for name, command in group.commands.items():
         assert re.search(rf"^\| `{name}\b", TEXTS["commands.md"], re.M), name
@@ -73,7 +98,4 @@ def test_nothing_is_undocumented():
             assert option.param_type_name == "argument" or any(flag in MANUAL for flag in option.opts), option
     assert [name for name in linreg_tb.__all__ if not re.search(rf"[`.]{name}\b", TEXTS["python.md"])] == []
     assert [each.name for each in fields(Summary) if f"`{each.name}`" not in TEXTS["format.md"]] == []
-    assert [
-        name for name, limit in vars(limits).items() if name.isupper() and f"{limit:,}" not in MANUAL
-    ] == []
     assert [name for name in PAGES if name != "README.md" and f"docs/{name}" not in TEXTS["README.md"]] == []
