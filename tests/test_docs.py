@@ -48,7 +48,7 @@ def test_examples_run(page, cli):
         for line in re.findall(r"^linreg-tb (.*)", code, re.M):
             name, *arguments = shlex.split(line, comments=True)
             examples += 1
-            if name in ("demo", "board", "lecture") or {"--board", "--follow"} & {*arguments}:  # these wait
+            if name in ("demo", "board", "lecture", "watch") or "--board" in arguments:  # these may wait
                 group.commands[name].make_context(name, arguments)
             else:
                 done = cli(name, *arguments)
