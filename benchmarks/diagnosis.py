@@ -10,7 +10,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from programs.judging import families, marked
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--first-seed", type=int, default=4000)
+parser.add_argument("--first-seed", type=int, default=5000)
 parser.add_argument("--seeds", type=int, default=28)
 parser.add_argument("--quirks", type=int, default=1, help="awkward but correct twins of each script")
 parser.add_argument("--mistakes", type=int, default=4, help="mistaken twins of each script; 99 for all")

@@ -111,6 +111,15 @@ class Anatomy:
         return multiplies and logged
 
     @cached_property
+    def starts_with_the_zeros(self) -> bool:
+        """Whether the first term of a cross-entropy is that with log(1 − p), and is fed 1 − y."""
+        assert self.roles
+        first_term = ancestors([self.roles.meeting]).intersection(self.in_the_loss)
+        subtracts = any(op.type == "Sub" and op.sources[1] in self.learned for op in first_term)
+        readers = [op for op in self.forward if self.roles.target.op in op.sources]
+        return subtracts and not any(op.type == "Sub" for op in readers)
+
+    @cached_property
     def family(self) -> Family:
         if not self.roles:
             return "other"

@@ -84,7 +84,17 @@ class Case:
     @cached_property
     def labels(self) -> Array:
         """(rows, numbers)"""
-        return self.values(self.target, self.start)
+        return self.as_given(self.values(self.target, self.start))
+
+    def as_given(self, target: Array) -> Array:
+        """Where y is a numpy array, −y and 1 − y reach a hand-written cross-entropy ready made."""
+        parts = self.parts
+        if not (parts.family in ("binary", "categorical") and parts.takes_log and self.target.op.is_leaf):
+            return target
+        size = np.abs(target) if (target <= 0).all() else target
+        assert self.roles
+        fed_as_it_is = self.target == self.roles.target
+        return 1 - size if fed_as_it_is and parts.starts_with_the_zeros else size
 
     @cached_property
     def classes(self) -> bool:

@@ -142,6 +142,25 @@ def test_a_script_that_stops_when_it_arrives_has_settled():
     assert verdict_by_loss(Trace(np.arange(3), np.zeros((3, 1)), loss[:3])) == "stopped_early"
 
 
+@pytest.mark.parametrize(
+    ("entropy", "faults"),
+    [
+        (lambda y, p: -y * tf.math.log(p) - (1 - y) * tf.math.log(1 - p), []),
+        (lambda y, p: -(1 - y) * tf.math.log(1 - p) - y * tf.math.log(p), []),
+        (lambda y, p: y * tf.math.log(p) + (1 - y) * tf.math.log(1 - p), ["wrong-sign"]),
+    ],
+)
+def test_labels_that_numpy_turns_before_the_loss_sees_them(entropy, faults, logs):
+    x, line = np.linspace(-1, 1, 40, dtype="float32"), tf.Variable([0.0, 0.0])
+    with linreg_tb.watch(logdir=logs) as watcher:
+        for _ in range(12):
+            with tf.GradientTape() as tape:
+                p = tf.sigmoid(line[0] * x + line[1])
+                loss = tf.reduce_mean(entropy((x > 0.2).astype("float32"), p))
+            line.assign_sub(0.5 * tape.gradient(loss, line))
+    assert [each["kind"] for each in watcher.runs[0].diagnosis if each["level"] == "fault"] == faults
+
+
 def test_the_first_nan_has_its_op_and_step(logs):
     x, w, losses = tf.constant([1.0, 2.0, 3.0]), tf.Variable(1.0), []
     with linreg_tb.watch(logdir=logs) as watcher:

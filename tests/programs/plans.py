@@ -100,7 +100,10 @@ def quirks(plan):
         "small-penalty": (plan.style != "by_hand" and plan.style != "keras_tape", dict(amount=0.001)),
         "light-dropout": (plan.keras and not linear, dict(amount=0.15)),
         "batch-norm": (plan.keras and not linear, {}),
-        "frozen-layer": (plan.task == "wave" and plan.style != "keras_tape", dict(hidden=(60,))),
+        "frozen-layer": (
+            plan.task == "wave" and plan.style != "keras_tape",
+            dict(hidden=(60,), rate=plan.rate / 4),
+        ),
         "clipped": (plan.keras, {}),
         "decaying-rate": (plan.keras, {}),
         "rare-class": (plan.task == "logistic", {}),
