@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
+from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Finding
+from linreg_tb.graphs.feeding import at_most
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import RESHAPING, Op, Tensor, ancestors, descendants
 
@@ -24,6 +28,7 @@ ACTIVATIONS = {
     "Selu": ("SELU", -1.758, math.inf),
     "LeakyRelu": ("leaky ReLU", -math.inf, math.inf),
 }
+LOOKED_AT_ROWS = 400
 ADDING = ("Add", "AddV2", "AddN", "BiasAdd")
 _MIXING = ("MatMul", "BatchMatMulV2", "Einsum", "Conv2D", "Conv3D", "DepthwiseConv2dNative")
 _GUARDS = {"ClipByValue", "Maximum", "Minimum", "Add", "AddV2", "Sub", *RESHAPING}
@@ -42,7 +47,7 @@ class Layer:
 
 class Anatomy:
     def __init__(self, graph: GraphLandscape) -> None:
-        self.flow, self.roles = graph.flow, graph.roles
+        self._graph, self.flow, self.roles = graph, graph.flow, graph.roles
         within = ancestors([graph.objective.op])
         self.forward = [op for op in graph.flow.ops if op in within]
         self.variables = [op for op in self.forward if op.type == "Variable" and Tensor(op).is_float]
@@ -111,7 +116,28 @@ class Anatomy:
         return multiplies and logged
 
     @cached_property
-    def starts_with_the_zeros(self) -> bool:
+    def target(self) -> Tensor:
+        """A cross-entropy may negate, weigh or smooth its labels. These are as given."""
+        assert self.roles
+        if self.family in ("binary", "categorical"):
+            graph, some = self._graph, at_most(self._graph.table, LOOKED_AT_ROWS)
+            shape = graph.over_rows(self.roles.target, graph.somewhere, some).shape
+            for source in self.sources_of_the_target:
+                given = graph.over_rows(source, graph.somewhere, some)
+                if given.shape == shape and ((given >= 0) & (given <= 1)).all():
+                    return source
+        return self.roles.target
+
+    def as_given(self, target: Array) -> Array:
+        """Where y is a numpy array, −y and 1 − y reach a hand-written cross-entropy ready made."""
+        if not (self.family in ("binary", "categorical") and self.takes_log and self.target.op.is_leaf):
+            return target
+        size = np.abs(target) if (target <= 0).all() else target
+        assert self.roles
+        return 1 - size if self.target == self.roles.target and self._starts_with_the_zeros else size
+
+    @cached_property
+    def _starts_with_the_zeros(self) -> bool:
         """Whether the first term of a cross-entropy is that with log(1 − p), and is fed 1 − y."""
         assert self.roles
         first_term = ancestors([self.roles.meeting]).intersection(self.in_the_loss)

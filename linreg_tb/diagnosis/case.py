@@ -70,31 +70,9 @@ class Case:
         return self.start + spread * np.random.default_rng(seed).normal(size=len(self.start))
 
     @cached_property
-    def target(self) -> Tensor:
-        """A cross-entropy may negate, weigh or smooth its labels. These are as given."""
-        assert self.roles
-        if self.parts.family in ("binary", "categorical"):
-            shape = self.values(self.roles.target, self.start).shape
-            for source in self.parts.sources_of_the_target:
-                given = self.values(source, self.start)
-                if given.shape == shape and ((given >= 0) & (given <= 1)).all():
-                    return source
-        return self.roles.target
-
-    @cached_property
     def labels(self) -> Array:
         """(rows, numbers)"""
-        return self.as_given(self.values(self.target, self.start))
-
-    def as_given(self, target: Array) -> Array:
-        """Where y is a numpy array, −y and 1 − y reach a hand-written cross-entropy ready made."""
-        parts = self.parts
-        if not (parts.family in ("binary", "categorical") and parts.takes_log and self.target.op.is_leaf):
-            return target
-        size = np.abs(target) if (target <= 0).all() else target
-        assert self.roles
-        fed_as_it_is = self.target == self.roles.target
-        return 1 - size if fed_as_it_is and parts.starts_with_the_zeros else size
+        return self.parts.as_given(self.values(self.parts.target, self.start))
 
     @cached_property
     def classes(self) -> bool:

@@ -15,7 +15,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape, Layout
 from linreg_tb.graphs.feeding import Arrays, RowLayout, at_most, length, picked
-from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors
+from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors, descendants
 from linreg_tb.graphs.replay import Edit, Feeds, Replay, ReplayError
 from linreg_tb.graphs.roles import SQUASHING, Roles, across_rows, dropouts
 
@@ -176,22 +176,20 @@ class GraphLandscape(Landscape):
     @property
     def grows_with_rows(self) -> bool:
         """Whether it adds the rows' losses up. An eager mean may only look so, with its divisor built in."""
-        sums = [
-            op
-            for op in ancestors([self.objective.op])
-            if op.type in ("Sum", "L2Loss") and not Tensor(op).shape
-        ]
-        return (
-            bool(sums)
-            and self._weight_at_once not in (None, 1.0)
-            and self.objective.origin.op.type != "DivNoNan"
+        of_the_rows = ancestors([self.objective.op]) & descendants(
+            self.table, self.flow.ops, values_only=True
         )
+        types = {op.type for op in of_the_rows if not Tensor(op).shape}
+        adds_up = bool(types & {"Sum", "L2Loss"}) and "DivNoNan" not in types
+        return adds_up and self._weight_at_once not in (None, 1.0)
 
     @cached_property
     def parts(self) -> list[tuple[Feeds, float]]:
         """Batches, with the weights that make the loss a sum over them."""
-        if self._weight_at_once is not None:
-            return [(self.row_layout.batch_of(self.table), self._weight_at_once)]
+        if (weight := self._weight_at_once) is not None:
+            # A penalty does not grow with the rows, so it gets back what the weight takes from it.
+            penalty = [(each, (1 - weight) * factor) for each, factor in self._penalty] if weight != 1 else []
+            return [(self.row_layout.batch_of(self.table), weight), *penalty]
         if not self.table:
             some = self.batches[:MOST_BATCHES]
             return [(batch, 1 / len(some)) for batch in some]
@@ -218,23 +216,37 @@ class GraphLandscape(Landscape):
         if not self.table or size == length(self.table):
             return None
 
-        def loss(rows: Arrays[Op], single: bool = False) -> float:
-            return float(np.sum(self._loss(theta, layout.batch_of(rows, single), self._without_dropout)))
+        def loss(batch: Feeds) -> float:
+            return float(np.sum(self._loss(theta, batch, self._without_dropout)))
 
-        def weight(rows: int) -> float:
-            usual, stretched = (picked(self.table, np.zeros(each, int)) for each in (size, rows))
-            return loss(usual, single=True) / loss(stretched)
+        def scaled(batch: Feeds, weight: float) -> float:
+            penalty = sum(factor * loss(each) for each, factor in self._penalty) if weight != 1 else 0
+            return weight * loss(batch) + (1 - weight) * penalty
 
-        with suppress(ReplayError, ZeroDivisionError):
-            apart = np.mean([loss(layout.rows_of(each), single=True) for each in alike])
-            twice = layout.joined(alike + alike)
-            if np.isclose(loss(twice) * weight(length(twice)), apart, rtol=1e-4, atol=0):
-                measured, share = weight(length(self.table)), size / length(self.table)
-                self._loss(theta, layout.batch_of(self.table))  # a dropout's mask may have a fixed size
-                return next(
-                    (each for each in (1.0, share) if math.isclose(measured, each, rel_tol=1e-2)), None
-                )
+        with suppress(ReplayError):
+            apart = np.mean([loss(each) for each in alike])
+            twice, usual = layout.batch_of(layout.joined(alike + alike)), loss(self._first_row(size))
+            self._loss(theta, layout.batch_of(self.table))  # a dropout's mask may have a fixed size
+            as_a_mean, as_a_sum = (1.0, 1.0), (1 / (2 * len(alike)), size / length(self.table))
+            for of_twice, of_all in (as_a_mean, as_a_sum):
+                if math.isclose(scaled(twice, of_twice), apart, rel_tol=1e-4) and math.isclose(
+                    scaled(self._first_row(length(self.table)), of_all), usual, rel_tol=1e-2
+                ):
+                    return of_all
         return None
+
+    @cached_property
+    def _penalty(self) -> list[tuple[Feeds, float]]:
+        """Batches whose losses, times their factors, add up to the part of a sum that has no rows in it."""
+        size = self.row_layout.count(self.batches[0])
+        parts: list[tuple[Feeds, float]] = [(self._first_row(size), 2), (self._first_row(2 * size), -1)]
+        once, twice = (
+            np.sum(self._loss(self.somewhere + 1, each, self._without_dropout)) for each, _ in parts
+        )
+        return [] if math.isclose(2 * once, twice, rel_tol=1e-6) else parts
+
+    def _first_row(self, times: int) -> Feeds:
+        return self.row_layout.batch_of(picked(self.table, np.zeros(times, int)), single=times == 1)
 
     @cached_property
     def _takes_any_rows(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.limits import MAX_FEATURES
+from linreg_tb.diagnosis.anatomy import Anatomy
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Tensor, ancestors
 from linreg_tb.quadratic.bowl import Bowl
@@ -37,7 +38,7 @@ def as_bowl(graph: GraphLandscape) -> Bowl | None:
 
 
 @np.errstate(all="ignore")
-def loss_name(graph: GraphLandscape, reached: Array) -> str:
+def loss_name(graph: GraphLandscape, parts: Anatomy, reached: Array) -> str:
     """Empty if it is none of a course's first losses, or has a penalty added.
 
     Far from the data many losses agree, so it must hold where the descent ended too.
@@ -50,8 +51,9 @@ def loss_name(graph: GraphLandscape, reached: Array) -> str:
         for theta in points:
             guess, y = (
                 one.over_rows(each, theta, one.table).astype(float)
-                for each in (roles.prediction, roles.target)
+                for each in (roles.prediction, parts.target)
             )
+            y = parts.as_given(y)
             if np.isfinite(loss := one.loss(theta)):
                 names &= {
                     name

@@ -161,16 +161,17 @@ def _merge_copies(
 
     def is_copy(op: Op, first: Op) -> bool:
         both = (batch for batch in batches if keys.get(op) in batch and keys.get(first) in batch)
-        alike = (op in targets) == (first in targets) and same(values[op], values[first])
         return (
-            alike
+            same(values[op], values[first])
             and (values[op].size > 1 or op in originals)
             and all(same(each[keys[op]], each[keys[first]]) for each in both)
         )
 
     kept: list[Op] = []
     for op in sorted((op for op in flow.ops if op in values), key=lambda op: op not in originals):
-        if first := next((each for each in kept if is_copy(op, each)), None):
+        copied = [each for each in kept if is_copy(op, each)]
+        in_its_role = [each for each in copied if (each in targets) == (op in targets)]
+        if first := next(iter(in_its_role if op in originals else in_its_role + copied), None):
             flow.ops[:] = [first, *(each for each in flow.ops if each not in (first, op))]
             for reader in flow.ops:
                 reader.inputs = [Tensor(first) if each.op is op else each for each in reader.inputs]

@@ -22,6 +22,7 @@ from linreg_tb.core.training import (
     named_line,
     small_values,
 )
+from linreg_tb.diagnosis.anatomy import Anatomy
 from linreg_tb.graphs.feeding import Arrays, at_most, length
 from linreg_tb.graphs.landscape import GraphLandscape
 from linreg_tb.graphs.ops import Op
@@ -186,7 +187,8 @@ class Watched(Training):
             return None
         with suppress(ReplayError, ValueError):
             X = np.column_stack([table[op].reshape(length(table), -1) for op in roles.features]).astype(float)
-            y = graph.over_rows(roles.target, graph.somewhere, table).astype(float)
+            y = self._anatomy.as_given(graph.over_rows(self._anatomy.target, graph.somewhere, table))
+            y = y.astype(float)
             guess = graph.predict(graph.somewhere, X[:2])
             if y.shape[1] > 1 and roles.scale != "value" and np.allclose(y.sum(axis=1), 1):
                 y = y.argmax(axis=1)[:, None].astype(float)
@@ -240,9 +242,13 @@ class Watched(Training):
 
     def _loss_name(self, theta: Array) -> str:
         with suppress(ReplayError, ValueError):
-            name = recognising.loss_name(self.precise, theta) if self.whole.roles else ""
+            name = recognising.loss_name(self.precise, self._anatomy, theta) if self.whole.roles else ""
             return f"{name} with dropout" if name and dropouts(self.whole.flow) else name
         return ""
+
+    @cached_property
+    def _anatomy(self) -> Anatomy:
+        return Anatomy(self.whole)
 
     @cached_property
     def _rough(self) -> GraphLandscape:

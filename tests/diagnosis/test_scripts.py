@@ -158,7 +158,10 @@ def test_labels_that_numpy_turns_before_the_loss_sees_them(entropy, faults, logs
                 p = tf.sigmoid(line[0] * x + line[1])
                 loss = tf.reduce_mean(entropy((x > 0.2).astype("float32"), p))
             line.assign_sub(0.5 * tape.gradient(loss, line))
-    assert [each["kind"] for each in watcher.runs[0].diagnosis if each["level"] == "fault"] == faults
+    (run,) = watcher.runs
+    assert [each["kind"] for each in run.diagnosis if each["level"] == "fault"] == faults
+    assert run.accuracy == np.mean((line[0] * x + line[1] > 0).numpy() == (x > 0.2))
+    assert run.loss_name == ("" if faults else "cross-entropy")
 
 
 def test_the_first_nan_has_its_op_and_step(logs):

@@ -123,6 +123,17 @@ def test_a_velocity_is_read_only_where_the_graph_holds_it(watcher, holder, optim
     assert run.settings["momentum"] == (0.5 if optimizer == "momentum" else 0)
 
 
+def test_labels_that_the_loss_and_a_hand_written_gradient_each_convert(watcher):
+    w, labels = tf.Variable(0.0), (y > 1).astype("float32")
+    for first in [0, 25] * 3:
+        rows, answers = x[first : first + 25], labels[first : first + 25]
+        tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(answers, w * rows))
+        w.assign_sub(0.1 * tf.reduce_mean((tf.sigmoid(w * rows) - answers) * rows))
+    (run,) = runs_of(watcher)
+    assert run.loss == pytest.approx(np.mean(np.logaddexp(0, w * x) - w * x * labels), rel=1e-5)
+    assert (run.rows, run.loss_name) == (50, "cross-entropy")
+
+
 def test_starting_again_is_another_run_and_setting_values_is_none(watcher):
     w = tf.Variable(0.0)
     for rate in (0.1, 0.2):
@@ -274,8 +285,22 @@ def test_a_large_model_keeps_few_steps(watcher, monkeypatch):
     assert_allclose(run.history["loss"], 3_000 * (100 - 0.01 * steps), rtol=1e-4)
 
 
+@pytest.mark.parametrize(("size", "start"), [(1, 0.0), (10, 0.0), (10, 3.0), (16, 0.0)])
+def test_a_penalty_counts_once_a_batch_where_the_loss_is_a_sum(watcher, size, start):
+    w = tf.Variable(start)
+    for first in list(range(0, 50, size)) * 2:
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum((w * x[first : first + size] - y[first : first + size]) ** 2) + 2 * w**2
+        w.assign_sub(0.001 * tape.gradient(loss, w))
+    (run,) = runs_of(watcher)
+    assert run.exact["parameters"]["w"] == pytest.approx(
+        np.mean(x * y) / (np.mean(x * x) + 2 / size), rel=1e-5
+    )
+
+
 def test_callback_follows_any_model_and_keeps_a_lines_names(logs):
-    line = keras.Sequential([keras.layers.Dense(1, kernel_regularizer=keras.regularizers.L2(0.5))])
+    penalty = keras.regularizers.L2(0.5)  # which is nearly 0 at the start, and must be seen all the same
+    line = keras.Sequential([keras.layers.Dense(1, kernel_initializer="zeros", kernel_regularizer=penalty)])
     line.compile(keras.optimizers.SGD(0.05), "mse")
     callback = linreg_tb.Callback(x, y, logdir=logs)
     line.fit(x[:, None], y, epochs=4, batch_size=25, callbacks=[callback], verbose=0)

@@ -23,8 +23,10 @@ def wrong_loss(case: Case) -> Finding | None:
         return None
     graph, roles = case.graph, case.roles
     (slope,) = graph.replay.gradients(graph.objective, [roles.prediction])
-    slopes, predicted, y = graph.values([slope, roles.prediction, case.target], case.near_the_start(0, 0.1))
-    y = case.as_given(y)
+    slopes, predicted, y = graph.values(
+        [slope, roles.prediction, case.parts.target], case.near_the_start(0, 0.1)
+    )
+    y = case.parts.as_given(y)
     if case.parts.family == "sparse":
         y = y.reshape(-1, 1) == np.arange(slopes.shape[-1])
     if slopes.size != y.size or not slopes.any() or not np.isfinite(slopes).all():
