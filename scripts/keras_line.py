@@ -15,10 +15,10 @@ y = 2 * x - 1
 # %% Model, loss and update
 watcher = linreg_tb.watch()
 model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
-model.compile(optimizer=keras.optimizers.SGD(0.01), loss="mse")
+model.compile(optimizer=keras.optimizers.SGD(0.05), loss="mse")
 
 # %% Train
-model.fit(x, y, epochs=200, verbose=0)
+model.fit(x, y, epochs=60, verbose=0)
 watcher.stop()
 
 print("At x = 10 the line is 19, and the model says", model.predict(np.array([[10.0]]), verbose=0).item())

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 style, *more = sys.argv[1:]
 ROWS, BATCH = 8_000, 32
-EPOCHS = int(more[0]) if more else {"eager": 8, "function": 120, "session": 240}.get(style, 50)
+EPOCHS = int(more[0]) if more else {"eager": 9, "function": 180, "session": 240}.get(style, 100)
 
 keras.utils.set_random_seed(0)
 X = np.random.normal(size=(ROWS, 20)).astype("float32")

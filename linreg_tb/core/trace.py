@@ -46,6 +46,8 @@ class Trace:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
     def spread(self, count: int) -> NDArray[np.intp]:

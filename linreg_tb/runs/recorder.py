@@ -25,6 +25,7 @@ from linreg_tb.runs.summary import Summary
 from linreg_tb.runs.writer import EventWriter
 
 LIVE_SECONDS = 2.0
+SLOW_LIVE_SECONDS = 5.0  # for a run whose writes would take more than a fiftieth of its time
 STORED_PARAMETERS = 1_001  # a larger model's path is stored only as the views draw it
 
 # Takes the verdict, if that is known already. The path may correct what was assumed of the training.
@@ -102,7 +103,8 @@ class Recorder:
             if began > self._next_summary:  # these add up in the event file, so ever more rarely
                 self._events.summary(summary)
                 self._next_summary = began + time.time() - summary.created
-        self._next_write = time.monotonic() + max(LIVE_SECONDS, 10 * (time.monotonic() - began))
+        took = time.monotonic() - began
+        self._next_write = time.monotonic() + max(LIVE_SECONDS, min(50 * took, SLOW_LIVE_SECONDS), 10 * took)
 
     @np.errstate(all="ignore")
     def _finish(self, known: str | None) -> None:
@@ -125,7 +127,8 @@ class Recorder:
         (self.path / store.LIVE).unlink(missing_ok=True)
 
     def _chart(self, training: Training, trace: Trace) -> None:
-        old, new = trace[trace.steps <= self._charted], trace[trace.steps > self._charted]
+        charted = np.searchsorted(trace.steps, self._charted, side="right")
+        old, new = trace[:charted], trace[charted:]
         # A script may show its test rows only after it has trained.
         curves = training.curves(old) if len(old) else {}
         late = {tag: curve for tag, curve in curves.items() if tag not in self._charted_curves}

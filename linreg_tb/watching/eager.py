@@ -64,6 +64,17 @@ class EagerHooks:
             with self._watcher.own_work(model.followed):
                 model.end_step(step, window)
 
+    def optimizer_applies(self, original: Any, *arguments: Any, **named: Any) -> Any:
+        """Most of a step's ops are the optimiser's. Once its graph is known, only its counters are needed."""
+        window = self._listener.window
+        if not (self._watching and window and not window.detailed):
+            return original(*arguments, **named)
+        with self._listener.deaf():
+            with self._watcher.own_work():
+                for model in self._underway:
+                    model.read_small_state(window)
+            return original(*arguments, **named)
+
     def _begin_step(self) -> None:
         """Whose step it is will show only later, so it is taken to be of the same models as the last."""
         self.end_step()

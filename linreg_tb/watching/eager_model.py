@@ -74,6 +74,12 @@ class EagerModel:
             for arrays, values in groups.values():
                 followed.take_scores(values, [each.numpy() for each in arrays])
 
+    def read_small_state(self, window: Window) -> None:
+        seen_already = window.variables_read() | set(self.followed.parameters)
+        for key, handle in self.handles.items():
+            if key not in seen_already and is_small(handle):
+                window.before.setdefault(key, read(handle))
+
     def _consider_graph(
         self, step: Underway, window: Window, ops: Slice, scores: list[Any], searching: bool
     ) -> None:

@@ -34,6 +34,7 @@ class KerasHooks:
             )
             for name, wrapper in wrappers.items():
                 hooks.enter_context(wrapped(keras.Model, name, wrapper))
+            hooks.enter_context(wrapped(keras.optimizers.Optimizer, "apply", self._eager.optimizer_applies))
 
     @contextmanager
     def training(self, model: Any) -> Iterator[None]:

@@ -1,6 +1,8 @@
 """Hear of each op that runs eagerly, while a window is open."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +28,18 @@ class Listener:
 
     def open(self, detailed: bool) -> None:
         self.window = Window(detailed)
+        self._listen()
+
+    @contextmanager
+    def deaf(self) -> Iterator[None]:
+        self._hooks.close()
+        try:
+            yield
+        finally:
+            if self.window:
+                self._listen()
+
+    def _listen(self) -> None:
         op_callbacks.add_op_callback(self._op)
         self._hooks.callback(op_callbacks.remove_op_callback, self._op)
         self._hooks.enter_context(wrapped(pywrap_tfe, "TFE_Py_FastPathExecute", _reading_variables_first))
@@ -62,10 +76,14 @@ def _reading_variables_first(original: Any, *arguments: Any) -> Any:
 
 
 def _read_if_variable(argument: Any) -> Any:
-    if isinstance(argument, BaseResourceVariable):
+    kind = type(argument)
+    if _is_variable(kind):
         return argument.value()
-    if type(argument) in (list, tuple) and any(
-        isinstance(each, BaseResourceVariable) for each in argument[:99]
-    ):
+    if kind in (list, tuple) and any(map(_is_variable, map(type, argument[:99]))):
         return [_read_if_variable(each) for each in argument]
     return argument
+
+
+@cache  # `isinstance` is slow for an abstract class, and this is asked of every argument of every op
+def _is_variable(kind: type) -> bool:
+    return issubclass(kind, BaseResourceVariable)

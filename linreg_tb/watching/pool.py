@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, product
 from typing import Any
 
@@ -94,10 +95,15 @@ def _likelihood(hashes: NDArray[np.uint64], source: Arrays[Any]) -> float:
 def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:
     cells = np.column_stack([each.reshape(length(rows), -1).astype(np.float64) for each in rows.values()])
     bits = np.ascontiguousarray(cells).view(np.uint64)
-    factors = np.random.default_rng(0).integers(0, 2**64, bits.shape[1], np.uint64) | np.uint64(1)  # odd
+    factors = _odd_numbers(bits.shape[1])
     mixed = (bits ^ (bits >> np.uint64(32))) @ factors
     mixed ^= mixed >> np.uint64(29)
     return np.asarray(mixed * factors[0])
+
+
+@lru_cache(maxsize=4)
+def _odd_numbers(count: int) -> NDArray[np.uint64]:
+    return np.random.default_rng(0).integers(0, 2**64, count, np.uint64) | np.uint64(1)
 
 
 def shared(batch: Arrays[Any], earlier: Arrays[Any]) -> Arrays[Any]:

@@ -70,7 +70,8 @@ class Watched(Training):
         return len(self._labels)
 
     def has_seen(self, batch: Arrays[Op]) -> bool:
-        return bool(np.isin(row_hashes(self.whole.row_layout.rows_of(batch)), self._hashes).all())
+        hashes = row_hashes(self.whole.row_layout.rows_of(batch))
+        return np.array_equal(self._hashes.take(np.searchsorted(self._hashes, hashes), mode="clip"), hashes)
 
     def take_test_rows(self, graph: GraphLandscape, batches: list[Arrays[Op]]) -> None:
         table = graph.row_layout.joined(batches)
@@ -127,7 +128,7 @@ class Watched(Training):
             loss_name=self._loss_name(theta),
             parameters=small_values(layout.split(theta)),
             notes=[*self._notes_on_the_loss(), *self.notes],
-            fingerprint=fingerprint(np.sort(self._hashes)) if table else "",
+            fingerprint=fingerprint(self._hashes) if table else "",
         )
         if self.train:
             results |= dict(target=self._encoding.target.name, encoding=asdict(self._encoding))
@@ -256,7 +257,7 @@ class Watched(Training):
 
     @cached_property
     def _hashes(self) -> Any:
-        return row_hashes(self.whole.table)
+        return np.sort(row_hashes(self.whole.table))
 
 
 def _in_float64(graph: GraphLandscape) -> GraphLandscape:

@@ -27,11 +27,10 @@ from linreg_tb.watching.owners import Owners
 from linreg_tb.watching.script import Script
 from linreg_tb.watching.sessions import SessionHooks
 
-_at_own_work = threading.Event()  # shared, so that one watcher does not follow another's replays
-
 
 class Watcher:
     variant = "watched"
+    _at_own_work = False  # shared, so that one watcher does not follow another's replays
 
     def __init__(self, script: Script, logdir: str | Path, name: str | None) -> None:
         store.check_name(name)
@@ -97,31 +96,31 @@ class Watcher:
 
     @property
     def listening(self) -> bool:
-        return not _at_own_work.is_set() and threading.get_ident() == self._thread
+        return not Watcher._at_own_work and threading.get_ident() == self._thread
 
     @contextmanager
     def own_work(self, model: Followed | None = None) -> Iterator[None]:
         """Inside, the hooks see nothing, and no error reaches the script."""
-        outermost = not _at_own_work.is_set()
-        notes: list[str] = []
-        _at_own_work.set()
+        before, Watcher._at_own_work = Watcher._at_own_work, True
         try:
-            with self.trying("Some of it could not be followed", notes):
-                yield
+            yield
+        except Exception as error:
+            notes = model.seen.notes if model else self.notes
+            _add_once(notes, self._noted(error, "Some of it could not be followed"))
         finally:
-            if outermost:
-                _at_own_work.clear()
-        for note in notes:
-            _add_once(model.seen.notes if model else self.notes, note)
+            Watcher._at_own_work = before
 
     @contextmanager
     def trying(self, what_is_missing: str, notes: list[str]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.troubles = [*self.troubles[:9], error]
-            cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
-            notes.append(f"{what_is_missing}: {cause}.")
+            notes.append(self._noted(error, what_is_missing))
+
+    def _noted(self, error: Exception, what_is_missing: str) -> str:
+        self.troubles = [*self.troubles[:9], error]
+        cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+        return f"{what_is_missing}: {cause}."
 
     def follow(self, parameters: dict[Any, Any], read: Read, unused: dict[Any, Any]) -> Followed | None:
         """`parameters` are variables, by the keys that `read` takes."""

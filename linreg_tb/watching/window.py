@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from linreg_tb.core.backend import tf
@@ -10,6 +11,7 @@ from linreg_tb.graphs.roles import SQUASHING
 
 MOST_CALLS = 50_000
 MOST_NUMBERS_AFTER = 50_000_000  # held after an update: the script may have gone on to other work
+_writes = cache(WRITING.match)
 
 
 class Call(NamedTuple):
@@ -26,7 +28,7 @@ class Call(NamedTuple):
         """The handles of the variables that it changes."""
         if self.function:
             return [self.inputs[place] for place in self.function.written]
-        return [each for each in self.inputs if each.dtype is tf.resource] if WRITING.match(self.type) else []
+        return [each for each in self.inputs if each.dtype is tf.resource] if _writes(self.type) else []
 
 
 class Outline(NamedTuple):
@@ -76,6 +78,10 @@ class Window:
     def knows(self, handle: Any) -> bool:
         """Whether a variable's value before the step is known, or it had none yet."""
         return id(handle) in self.before or id(handle) in self._new
+
+    def variables_read(self) -> set[int]:
+        self._link()
+        return set(self.before)
 
     def slice(self, losses: list[Any], parameters: Collection[int], extra: Iterable[Any] = ()) -> Slice:
         """All that leads to the losses, to a change of the parameters, and to the `extra` tensors."""

@@ -134,6 +134,22 @@ def test_labels_that_the_loss_and_a_hand_written_gradient_each_convert(watcher):
     assert (run.rows, run.loss_name) == (50, "cross-entropy")
 
 
+def test_an_eager_keras_optimiser_with_a_schedule_and_test_rows(watcher):
+    w, rates = tf.Variable(0.0), keras.optimizers.schedules.ExponentialDecay(0.1, 1, 0.9)
+    optimizer, losses = keras.optimizers.Adam(rates), []
+    for first in [0, 20] * 5:
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((w * x[first : first + 20] - y[first : first + 20]) ** 2)
+        optimizer.apply([tape.gradient(loss, w)], [w])
+        losses.append(float(loss))
+        test_loss = tf.reduce_mean((w * x[40:] - y[40:]) ** 2)
+    (run,) = runs_of(watcher)
+    assert (run.rows, run.test_rows, run.settings["optimizer"]) == (40, 10, "adam")
+    assert_allclose(run.history["lr"][:-1], 0.1 * 0.9 ** np.arange(10), rtol=1e-5)
+    assert run.history["loss_test"][-1] == pytest.approx(float(test_loss), rel=1e-5)
+    assert run.snapshot.numbers[7]["values"]["L"]["values"] == pytest.approx([losses[7]], rel=1e-5)
+
+
 def test_starting_again_is_another_run_and_setting_values_is_none(watcher):
     w = tf.Variable(0.0)
     for rate in (0.1, 0.2):
