@@ -1,5 +1,6 @@
 """The numbers of a long table wait in temporary files, and only a block of rows is in memory at a time."""
 
+import math
 import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile, gettempdir
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 
+ALIGNMENT = 64  # bytes
 BLOCK_CELLS = 2**17  # a block stays in the processor's cache
 HELD_ROWS = 2**20  # a column up to this long stays in memory
 MOST_FILES = 100  # a wider table stays there too, since macOS lets a program open only 256 files
@@ -20,6 +22,13 @@ def row_blocks(X: "Array | StoredMatrix") -> Iterator[slice]:
     rows, features = X.shape
     size = max(BLOCK_CELLS // (features + 1), 8 * features)
     return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def aligned_empty(shape: tuple[int, ...]) -> Array:
+    """An array that TensorFlow can use where it lies. Copying a long table takes as long as ten steps."""
+    size = math.prod(shape)
+    room = np.empty(size + ALIGNMENT // 8)
+    return room[-room.ctypes.data % ALIGNMENT // 8 :][:size].reshape(shape)
 
 
 class StoredColumn:

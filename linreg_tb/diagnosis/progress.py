@@ -21,6 +21,8 @@ SWINGING = 100  # steps: for so long, momentum may still swing from its first ov
 def progress(problem: TableTraining, trace: Trace, known: str | None) -> Diagnosis:
     """A diagnosis with no findings yet."""
     gap, limit = math.nan, rate_limit(problem)
+    if known == "running":
+        return Diagnosis(known, limit)
     compared = coefficients(problem, trace.parameters[-1]) if np.isfinite(trace.loss[-1]) else None
     if compared:
         _, _, errors = compared

@@ -231,7 +231,7 @@ class ConvexProblem(TableTraining):
     def exact(self, theta: Array, verdict: str) -> dict[str, Any]:
         if not self.optimum.exists:
             return {}
-        line = self.optimum.line if verdict == "diverged" else self.nearest(theta)
+        line = self.optimum.line if verdict in ("diverged", "running") else self.nearest(theta)
         exact = named_line(self.data.encoding.names, line) | {"loss": self.optimum.loss}
         if self.settings.loss != "logistic":
             exact["mse"] = float(self.train.moments.mse(line))

@@ -6,7 +6,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Layout
-from linreg_tb.core.stored import row_blocks
+from linreg_tb.core.stored import aligned_empty, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Scaling:
     def apply(self, X: Array) -> Array:
         if len(X.shape) == 1:
             return (X - self.centre) @ self.matrix
-        Z = np.empty(X.shape)
+        Z = aligned_empty(X.shape)
         for rows in row_blocks(X):
             np.matmul(X[rows] - self.centre, self.matrix, out=Z[rows])
         return Z

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.batches import Batches
+from linreg_tb.core.dataset import Array
 from linreg_tb.core.model import layout_of
+from linreg_tb.core.stored import ALIGNMENT
 from linreg_tb.graphs.capture import Traced, capture
 from linreg_tb.train.optimizers import Optimizer
 from linreg_tb.train.task import Objective, Observer, Task
@@ -104,7 +106,8 @@ def train(task: Task, observer: Observer) -> None:
     if not observer.graph(program.traced):
         return
     program.reset(task)
-    X, y, *more = (tf.constant(each, tf.float64) for each in (task.X, task.y, settings.momentum, task.l1))
+    X = _without_a_copy(task.X)
+    y, *more = (tf.constant(each, tf.float64) for each in (task.y, settings.momentum, task.l1))
 
     # Long runs of mini-batches take several blocks a call, as a call costs as much as a hundred steps.
     is_long = settings.batch_size and 1 < batches.block_epochs <= batches.epochs / JOINED_BLOCKS
@@ -123,6 +126,12 @@ def train(task: Task, observer: Observer) -> None:
         done += len(block) * per_epoch
         if not observer.steps(np.asarray(path)[: len(block) * per_epoch]):
             break
+
+
+def _without_a_copy(X: Array) -> tf.Tensor:
+    if X.flags.carray and not X.ctypes.data % ALIGNMENT:
+        return tf.experimental.dlpack.from_dlpack(X.__dlpack__())
+    return tf.constant(X, tf.float64)
 
 
 def _shuffled_ahead(batches: Batches, joined: int) -> Iterator[NDArray[np.int32]]:
