@@ -181,9 +181,12 @@ def test_plain_tensorboard_shows_it_all(loader, logs):
             server.terminate()
 
 
+STORED = Path(__file__).parent / "stored"
+
+
 def test_a_run_of_format_1_opens_whole(tmp_path):
-    """The run under tests/stored is never written again: every release must read it."""
-    run = linreg_tb.load(logdir=Path(__file__).parent / "stored")
+    """The runs under tests/stored are never written again: every release must read them."""
+    run = linreg_tb.load("format-1", logdir=STORED)
     assert (run.verdict, run.rows, run.test_rows, run.steps) == ("stopped_early", 6, 2, 12)
     assert run.predict({"size": 2, "kind": "b"}) == pytest.approx(
         np.log(2) * run.w["log(size)"] + run.w["kind=b"] + run.b
@@ -195,3 +198,16 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     run.save_graph(tmp_path / "raw.dot", raw=True)
     run.export(tmp_path / "report.html")
     assert "kind=b" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_runs_of_format_2_open_whole(tmp_path):
+    watched, network = (linreg_tb.load(f"format-2-{kind}", logdir=STORED) for kind in ("watched", "network"))
+    x, y = np.arange(4), np.array([1, 3, 5, 20])
+    misses = np.abs(np.outer(watched.history["slope"], x) - y)
+    assert watched.history["loss"] == pytest.approx(misses.mean(axis=1))
+    assert (watched.loss_name, watched.parameters) == ("MAE", {"slope": watched.history["slope"][-1]})
+    assert np.mean((network.predict(x) - y) ** 2) == pytest.approx(network.mse)
+    for run, words in ((watched, "tf.abs(slope"), (network, "tanh")):
+        run.save_graph(tmp_path / "graph.svg", step=3)
+        run.export(tmp_path / "report.html")
+        assert words in (tmp_path / "report.html").read_text("utf-8")

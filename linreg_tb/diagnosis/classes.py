@@ -10,7 +10,7 @@ from linreg_tb.core.wording import listed, percent
 from linreg_tb.diagnosis.residuals import findings_of_columns, uncertain_weights
 from linreg_tb.models.convex import ConvexProblem, Optimum
 from linreg_tb.models.optimum import Separation
-from linreg_tb.quadratic.table_training import Part
+from linreg_tb.quadratic.table_training import TableRows
 from linreg_tb.quadratic.tuning import rounded
 
 MOST_BENT = 6  # features: their products are tried, and there are many more of those
@@ -57,7 +57,8 @@ def _bent_boundary(problem: ConvexProblem) -> Iterator[Finding]:
     squares = np.column_stack([Z, Z[:, bending] ** 2])
     settings = Settings(loss="logistic", l2=1e-4)  # so that there is an optimum
     straight, squared, bent = (
-        Optimum.of(Part(X, sample.y), settings).loss for X in (Z, squares, np.hstack([squares, products]))
+        Optimum.of(TableRows(X, sample.y), settings).loss
+        for X in (Z, squares, np.hstack([squares, products]))
     )
     by_chance = (20 + 3 * (len(bending) + products.shape[1])) / (2 * len(sample.y))
     if straight - bent > max(0.2 * straight, by_chance):

@@ -11,7 +11,7 @@ from linreg_tb.core.limits import MAX_POLY
 from linreg_tb.core.wording import listed, percent
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import Part
+from linreg_tb.quadratic.table_training import TableRows
 from linreg_tb.quadratic.tuning import rounded
 
 MISSING_MARKS = {-200, -100, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999}
@@ -131,7 +131,7 @@ def _curvature(problem: Problem) -> Iterator[Finding]:
     if not feature.log and degree == 1 and problem.train.X[:, bases[best]].min() > 0:
         X = sample.X.copy()
         X[:, bases[best]] = np.log(X[:, bases[best]])
-        moments = Part(X, sample.y).moments
+        moments = TableRows(X, sample.y).moments
         log_gain = 1 - float(moments.mse(LeastSquares(moments, exact.intercept).optimum)) / before
         if log_gain > 0.8 * gain:  # it is the simpler model
             gain, cure = log_gain, {"log": feature.column}

@@ -13,7 +13,7 @@ from linreg_tb.core.training import Rows
 from linreg_tb.diagnosis.loop_rules import EXACT, ROUGH, Gradient, Moves, first_steps
 from linreg_tb.models.row_losses import Absolute, Huber, Logistic, RowLoss
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import Part
+from linreg_tb.quadratic.table_training import TableRows
 
 SEARCHED_CELLS = 200_000  # of X: beyond that, only the usual δ of 1 is tried
 
@@ -25,9 +25,9 @@ class Guess:
 
 
 @np.errstate(all="ignore")
-def recognised(path: Array, rows: Part, told: Settings) -> Guess | None:
+def recognised(path: Array, rows: TableRows, given: Settings) -> Guess | None:
     """None if the path is known not to descend squared error, and follows no other known loss."""
-    moves, bowl = Moves(path, early=False), TableBowl(rows.moments, told)
+    moves, bowl = Moves(path, early=False), TableBowl(rows.moments, given)
     if min(moves.rule(each).misfit for each in (bowl.gradient, _broadcast_gradient(bowl))) < EXACT:
         return Guess({"loss": "mse"}, sure=True)
     two_classes = np.isin(rows.y, (0, 1)).all()
@@ -38,7 +38,7 @@ def recognised(path: Array, rows: Part, told: Settings) -> Guess | None:
     if delta := huber_delta(path, rows):
         return Guess({"loss": "huber", "delta": delta}, sure=True)
     trace = Trace(np.arange(len(path)), path, bowl.loss(path))
-    plausible = _could_be_squared(path, bowl, bool(two_classes)) or flattens(bowl, told, trace)
+    plausible = _could_be_squared(path, bowl, bool(two_classes)) or flattens(bowl, given, trace)
     return Guess({"loss": "mse"}, sure=False) if plausible else None
 
 
@@ -58,7 +58,7 @@ def huber_delta(path: Array, rows: Rows) -> float | None:
     return next((delta for delta in plainest if misfit(delta) < EXACT), None)
 
 
-def flattens(bowl: TableBowl, told: Settings, trace: Trace) -> bool:
+def flattens(bowl: TableBowl, given: Settings, trace: Trace) -> bool:
     """Whether the path is that of an (n, 1) against (n,) broadcast."""
     moves = Moves(first_steps(trace))
     rule = moves.rule(_broadcast_gradient(bowl))
@@ -81,8 +81,8 @@ def flattens(bowl: TableBowl, told: Settings, trace: Trace) -> bool:
     pairs = np.flatnonzero(np.diff(late.steps) == 1)
     steep = bowl.offset(late.parameters)[:, 0]
     jitter = np.std(steep[pairs + 1] - steep[pairs]) if len(pairs) > 3 else 0.0
-    rate = jitter * math.sqrt((told.batch_size or 4) / (2 * bowl.steepest * late.loss.mean()))
-    if told.optimizer in ("unknown", "sgd") and rule.misfit < ROUGH:
+    rate = jitter * math.sqrt((given.batch_size or 4) / (2 * bowl.steepest * late.loss.mean()))
+    if given.optimizer in ("unknown", "sgd") and rule.misfit < ROUGH:
         rate = max(rate, rule.rate)
     steps = late.steps[-1:] - late.steps[0]
     (expected,) = bowl.forecast(late.parameters[0], min(rate, 1 / bowl.steepest), 0.0, steps)

@@ -75,12 +75,12 @@ def _mistake(problem: TableTraining, trace: Trace, verdict: str, rule: Rule) -> 
 def _squared(
     problem: Problem, trace: Trace, known: str | None, rule: Rule, sure: bool
 ) -> tuple[Problem, Diagnosis]:
-    told = problem.settings
-    if math.isnan(told.lr) and rule.misfit < EXACT and rule.rate > 0:
-        told = replace(told, lr=float(f"{rule.rate:.4g}"))
-    gain = rule.rate / told.lr / batch_share(told, problem.rows) if rule.misfit < ROUGH else np.nan
-    borne_out = _borne_out(told, rule, gain, problem.rows)
-    settings = replace(borne_out or told, epochs=math.ceil(trace.steps[-1] / problem.batches_per_epoch) or 1)
+    given = problem.settings
+    if math.isnan(given.lr) and rule.misfit < EXACT and rule.rate > 0:
+        given = replace(given, lr=float(f"{rule.rate:.4g}"))
+    gain = rule.rate / given.lr / batch_share(given, problem.rows) if rule.misfit < ROUGH else np.nan
+    borne_out = _borne_out(given, rule, gain, problem.rows)
+    settings = replace(borne_out or given, epochs=math.ceil(trace.steps[-1] / problem.batches_per_epoch) or 1)
     # Whatever it was told, theory gets only what the path bears out.
     trusted = settings if borne_out else replace(settings, optimizer="unknown")
     problem = replace(problem, settings=settings, bowl=TableBowl(problem.bowl.moments, settings))
@@ -137,7 +137,7 @@ def _of_another_loss(problem: TableTraining, trace: Trace, known: str | None) ->
     return replace(diagnosis, findings=_as_seen(problem, trace, diagnosis.verdict))
 
 
-def _borne_out(told: Settings, rule: Rule, gain: float, rows: int) -> Settings | None:
+def _borne_out(given: Settings, rule: Rule, gain: float, rows: int) -> Settings | None:
     """The settings of the descent that the path follows, if it follows one."""
     if rule.misfit < EXACT:
         # Textbooks halve the loss, sum it, or damp the gradient by 1 − β. Any other factor is something else.
@@ -146,10 +146,10 @@ def _borne_out(told: Settings, rule: Rule, gain: float, rows: int) -> Settings |
             momentum = round(rule.momentum, 3) + 0.0
             optimizer = "momentum" if momentum else "sgd"
             return replace(
-                told, optimizer=optimizer, momentum=momentum, batch_size=None, gain=float(f"{gain:.3g}")
+                given, optimizer=optimizer, momentum=momentum, batch_size=None, gain=float(f"{gain:.3g}")
             )
-    if told.batch_size and told.optimizer in ("unknown", "sgd") and 0.7 < gain < 1.4:
-        return replace(told, optimizer="sgd")
+    if given.batch_size and given.optimizer in ("unknown", "sgd") and 0.7 < gain < 1.4:
+        return replace(given, optimizer="sgd")
     return None
 
 

@@ -12,7 +12,7 @@ from linreg_tb.diagnosis.data_findings import data_findings
 from linreg_tb.models.optimum import robust_spread
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import Part, TableTraining
+from linreg_tb.quadratic.table_training import TableRows, TableTraining
 
 GROSS = 6  # robust spreads from the line: with normal noise, one row in 500 million
 FEW = 0.2  # of the rows
@@ -43,7 +43,7 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
         usual = np.abs(residuals) <= limit
         # The end of a curve looks like outliers, and outliers look like a curve. The other rows tell which.
         if "no-nonlinearity" not in _kinds(
-            findings_of_columns(problem, Part(sample.X[usual], sample.y[usual]))
+            findings_of_columns(problem, TableRows(sample.X[usual], sample.y[usual]))
         ):
             of_columns = [each for each in of_columns if each.kind != "no-nonlinearity"]
             outliers = [gross] if squared else []
@@ -55,7 +55,7 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
     return [*of_columns, *uneven, *uncertain_weights(problem, may_drop=not bent)]
 
 
-def findings_of_columns(problem: TableTraining, rows: Part) -> list[Finding]:
+def findings_of_columns(problem: TableTraining, rows: TableRows) -> list[Finding]:
     """What least squares would find amiss in the table, such as collinear features or a curve."""
     if isinstance(problem, Problem) and rows is problem.train:
         return data_findings(problem)
@@ -156,7 +156,7 @@ def _uneven_spread(problem: TableTraining, fan: float) -> Finding:
     )
     options = {}
     if fan > 1 and not target.log and problem.data.y.min() > 0:
-        logged = Part(sample.X, np.log(sample.y))
+        logged = TableRows(sample.X, np.log(sample.y))
         line = LeastSquares(logged.moments, problem.settings.intercept).optimum
         fitted = sample.X @ line[:-1] + line[-1]
         options = {} if _fan(fitted, fitted - logged.y) else {"log": target.column}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape, Layout
+from linreg_tb.graphs.averaging import Weighted, all_at_once, batch_by_batch
 from linreg_tb.graphs.feeding import Arrays, RowLayout, at_most, length, picked
 from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors, descendants
 from linreg_tb.graphs.replay import Edit, Feeds, Replay, ReplayError
@@ -164,7 +165,7 @@ class GraphLandscape(Landscape):
     @property
     def rows(self) -> int:  # type: ignore[override]
         """How many the loss is over."""
-        if self._weight_at_once is not None:
+        if self._at_once:
             return length(self.table)
         most = 8 * MOST_BATCHES if self.precise else MOST_BATCHES
         return min(length(self.table), most * self.row_layout.count(self.batches[0]))
@@ -176,82 +177,40 @@ class GraphLandscape(Landscape):
     @property
     def grows_with_rows(self) -> bool:
         """Whether it adds the rows' losses up. An eager mean may only look so, with its divisor built in."""
-        of_the_rows = ancestors([self.objective.op]) & descendants(
-            self.table, self.flow.ops, values_only=True
-        )
-        types = {op.type for op in of_the_rows if not Tensor(op).shape}
+        of_the_rows = descendants(self.table, self.flow.ops, values_only=True)
+        types = {op.type for op in ancestors([self.objective.op]) & of_the_rows if not Tensor(op).shape}
         adds_up = bool(types & {"Sum", "L2Loss"}) and "DivNoNan" not in types
-        return adds_up and self._weight_at_once not in (None, 1.0)
+        return adds_up and bool(self._at_once) and self.parts[0][1] != 1
 
     @cached_property
-    def parts(self) -> list[tuple[Feeds, float]]:
+    def parts(self) -> Weighted:
         """Batches, with the weights that make the loss a sum over them."""
-        if (weight := self._weight_at_once) is not None:
-            # A penalty does not grow with the rows, so it gets back what the weight takes from it.
-            penalty = [(each, (1 - weight) * factor) for each, factor in self._penalty] if weight != 1 else []
-            return [(self.row_layout.batch_of(self.table), weight), *penalty]
+        if self._at_once:
+            return self._at_once
         if not self.table:
             some = self.batches[:MOST_BATCHES]
             return [(batch, 1 / len(some)) for batch in some]
-        size, rows = self.row_layout.count(self.batches[0]), self.rows
-
-        def part(chosen: Any, weight: float) -> tuple[Feeds, float]:
-            return self.row_layout.batch_of(picked(self.table, chosen), single=True), weight / rows
-
-        left = rows % size
-        parts = [part(slice(first, first + size), size) for first in range(0, rows - left, size)]
-        if left and self.roles and across_rows(self.roles.prediction, self.flow, self.table):
-            parts.append(part(np.arange(rows - size, rows) % rows, left))
-        elif left:  # the size may be built in, so the last batch is filled up with row 0, and that taken off
-            parts.append(part(np.pad(np.arange(rows - left, rows), (0, size - left)), size))
-            parts.append(part(np.zeros(size, int), left - size))
-        return parts
+        mixes_rows = bool(self.roles and across_rows(self.roles.prediction, self.flow, self.table))
+        size = self.row_layout.count(self.batches[0])
+        return batch_by_batch(self.row_layout, picked(self.table, slice(self.rows)), size, mixes_rows)
 
     @cached_property
-    def _weight_at_once(self) -> float | None:
-        """If the graph takes all the rows as one batch, the factor that undoes a sum's growth with them."""
-        layout, theta = self.row_layout, self.somewhere
-        size = layout.count(self.batches[0])
-        alike = [each for each in self.batches[:3] if layout.count(each) == size]
-        if not self.table or size == length(self.table):
+    def _at_once(self) -> Weighted | None:
+        if not self.table or self.row_layout.count(self.batches[0]) == length(self.table):
             return None
 
-        def loss(batch: Feeds) -> float:
-            return float(np.sum(self._loss(theta, batch, self._without_dropout)))
-
-        def scaled(batch: Feeds, weight: float) -> float:
-            penalty = sum(factor * loss(each) for each, factor in self._penalty) if weight != 1 else 0
-            return weight * loss(batch) + (1 - weight) * penalty
+        def loss(batch: Feeds, shift: float) -> float:
+            return float(np.sum(self._loss(self.somewhere + shift, batch, self._without_dropout)))
 
         with suppress(ReplayError):
-            apart = np.mean([loss(each) for each in alike])
-            twice, usual = layout.batch_of(layout.joined(alike + alike)), loss(self._first_row(size))
-            self._loss(theta, layout.batch_of(self.table))  # a dropout's mask may have a fixed size
-            as_a_mean, as_a_sum = (1.0, 1.0), (1 / (2 * len(alike)), size / length(self.table))
-            for of_twice, of_all in (as_a_mean, as_a_sum):
-                if math.isclose(scaled(twice, of_twice), apart, rel_tol=1e-4) and math.isclose(
-                    scaled(self._first_row(length(self.table)), of_all), usual, rel_tol=1e-2
-                ):
-                    return of_all
+            self._loss(self.somewhere, self.row_layout.batch_of(self.table))  # a dropout's mask may not fit
+            return all_at_once(self.row_layout, self.table, self.batches, loss)
         return None
-
-    @cached_property
-    def _penalty(self) -> list[tuple[Feeds, float]]:
-        """Batches whose losses, times their factors, add up to the part of a sum that has no rows in it."""
-        size = self.row_layout.count(self.batches[0])
-        parts: list[tuple[Feeds, float]] = [(self._first_row(size), 2), (self._first_row(2 * size), -1)]
-        once, twice = (
-            np.sum(self._loss(self.somewhere + 1, each, self._without_dropout)) for each, _ in parts
-        )
-        return [] if math.isclose(2 * once, twice, rel_tol=1e-6) else parts
-
-    def _first_row(self, times: int) -> Feeds:
-        return self.row_layout.batch_of(picked(self.table, np.zeros(times, int)), single=times == 1)
 
     @cached_property
     def _takes_any_rows(self) -> bool:
         """A graph that was made for one row with no axis may well run on many, and give something else."""
-        return None not in self.row_layout.axes.values() or self._weight_at_once is not None
+        return None not in self.row_layout.axes.values() or bool(self._at_once)
 
     @cached_property
     def somewhere(self) -> Array:

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.errors import InputError
+from linreg_tb.core.errors import InputError, unknown
 from linreg_tb.runs import store
 from linreg_tb.tables.loading import load_dataset
 from linreg_tb.views.report import overlaid
 from linreg_tb.views.results import Run
 
+PANELS = ("fit", "surface", "curves", "weights", "graph", "source", "findings", "none")
 USUAL_PANELS = "fit,surface,curves"
 
 
@@ -28,6 +29,9 @@ class View:
         if not all(isinstance(each, Run) for each in runs):
             raise InputError("Pass each run by itself: show(a, b), or show(*runs) for a list.")
         keys = {key: _text(value) for key, value in given.items()}
+        for panel in keys.get("panels", "").split(","):
+            if panel and panel not in PANELS:
+                raise unknown("panel", panel, PANELS)
         if tab == "linreg" and runs:
             keys = {**overlaid([each.name for each in runs]), **keys}
         return cls(runs, tab, keys)

@@ -18,7 +18,7 @@ from linreg_tb.models.optimum import Separation, least_absolute, newton, robust_
 from linreg_tb.models.row_losses import row_loss
 from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import Part, TableTraining
+from linreg_tb.quadratic.table_training import TableRows, TableTraining
 from linreg_tb.quadratic.uncertainty import Uncertainty
 
 ARRIVED = 1e-7  # the relative error of every coefficient
@@ -28,7 +28,7 @@ HUBER_SPREADS = 1.345  # with normal noise, this δ is 95% as precise as least s
 WARM_UP_ROWS = 50_000
 
 
-def bounding_bowl(train: Part, settings: Settings) -> TableBowl:
+def bounding_bowl(train: TableRows, settings: Settings) -> TableBowl:
     """A bowl that is nowhere less curved than the loss. Its scaling is the one that descent uses."""
     if settings.scale == "auto":
         standard = bounding_bowl(train, replace(settings, scale="standard"))
@@ -45,7 +45,7 @@ def bounding_bowl(train: Part, settings: Settings) -> TableBowl:
     return TableBowl(train.moments, bound)
 
 
-def landscape_of(train: Part, settings: Settings, bowl: TableBowl) -> LinearLandscape:
+def landscape_of(train: TableRows, settings: Settings, bowl: TableBowl) -> LinearLandscape:
     def scaled() -> Rows:
         if settings.loss in SQUARED:
             return Rows(*bowl.stand_in())
@@ -56,7 +56,7 @@ def landscape_of(train: Part, settings: Settings, bowl: TableBowl) -> LinearLand
     return LinearLandscape(train.once(question, scaled), row_loss(settings, len(train.y)), scaling, settings)
 
 
-def huber_delta(train: Part, intercept: bool) -> float:
+def huber_delta(train: TableRows, intercept: bool) -> float:
     """From the residuals of the least absolute error, which outliers do not drag about."""
     sample = train.sample
     optimum = Optimum.of(sample, Settings(loss="mae", intercept=intercept))
@@ -77,13 +77,13 @@ class Optimum:
     found: Array | Separation
 
     @classmethod
-    def of(cls, train: Part, settings: Settings) -> Self:
+    def of(cls, train: TableRows, settings: Settings) -> Self:
         names = ("loss", "delta", "l1", "l2", "intercept")
         loss = Settings(scale="auto", **{name: getattr(settings, name) for name in names})
         return train.once(("optimum", loss), lambda: cls._sought(train, loss))
 
     @classmethod
-    def _sought(cls, train: Part, settings: Settings) -> Self:
+    def _sought(cls, train: TableRows, settings: Settings) -> Self:
         bowl = bounding_bowl(train, settings)
         landscape = landscape_of(train, settings, bowl)
         if settings.loss == "mae":
@@ -118,7 +118,7 @@ class Optimum:
         return self.landscape.curvature(self.found)
 
 
-def _unit(train: Part, settings: Settings) -> float:
+def _unit(train: TableRows, settings: Settings) -> float:
     """A typical change of the score."""
     if settings.loss == "logistic":
         return 1.0
@@ -169,7 +169,7 @@ class ConvexProblem(TableTraining):
         root = bowl.scaling.extended(self.settings.intercept) @ root
         return Uncertainty(self.optimum.line, bowl.scaling.centre, root, bowl.exact.determined)
 
-    def error(self, path: Array, rows: Part) -> Array:
+    def error(self, path: Array, rows: TableRows) -> Array:
         if self.settings.loss in SQUARED:
             return self.bound.weight * rows.moments.mse(self.in_units(path))
         return mean_loss(self.landscape.row_loss, rows, self.in_units(path))

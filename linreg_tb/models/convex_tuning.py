@@ -13,7 +13,7 @@ from linreg_tb.core.dataset import Dataset
 from linreg_tb.core.schedules import mean_rate
 from linreg_tb.core.settings import RESCALES_GRADIENT, USES_MOMENTUM, Settings
 from linreg_tb.models.convex import ConvexProblem, bounding_bowl, huber_delta
-from linreg_tb.quadratic.table_training import Part
+from linreg_tb.quadratic.table_training import TableRows
 from linreg_tb.quadratic.tuning import (
     as_given,
     batch_share,
@@ -32,7 +32,9 @@ NO_OPTIMUM_STEPS = 1_000
 NEVER_ARRIVING_STEPS = 10_000
 
 
-def convex_problem(data: Dataset, given: dict[str, Any], train: Part, test: Part | None) -> ConvexProblem:
+def convex_problem(
+    data: Dataset, given: dict[str, Any], train: TableRows, test: TableRows | None
+) -> ConvexProblem:
     settings = as_given(given, len(train.y))
     if settings.loss == "huber" and not settings.delta:
         settings = replace(settings, delta=huber_delta(train, settings.intercept))

@@ -22,7 +22,7 @@ from linreg_tb.models.linear import ROUGH_ROWS
 from linreg_tb.models.row_losses import row_loss
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.scaling import NetworkScaling, Scaling
-from linreg_tb.quadratic.table_training import Part, TableTraining, truncated_normal
+from linreg_tb.quadratic.table_training import TableRows, TableTraining, truncated_normal
 from linreg_tb.quadratic.tuning import as_given, rounded, with_epochs
 
 STEPS = 3_000
@@ -148,7 +148,7 @@ class NetworkProblem(TableTraining):
     def in_units(self, path: Array) -> Array:
         return self.network_scaling.to_units(self.landscape.layout, path)
 
-    def error(self, path: Array, rows: Part) -> Array:
+    def error(self, path: Array, rows: TableRows) -> Array:
         return self.landscape.error(path, rows)
 
     def unpenalised(self, trace: Trace) -> Array:
@@ -177,7 +177,9 @@ class NetworkProblem(TableTraining):
         return self.landscape.rough(HISTOGRAM_ROWS)
 
 
-def network_problem(data: Dataset, given: dict[str, Any], train: Part, test: Part | None) -> NetworkProblem:
+def network_problem(
+    data: Dataset, given: dict[str, Any], train: TableRows, test: TableRows | None
+) -> NetworkProblem:
     rows, size = len(train.y), layout_of(train.X.shape[1], given["hidden"]).size
     if size > MAX_PARAMETERS:
         raise InputError(

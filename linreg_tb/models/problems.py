@@ -11,12 +11,12 @@ from linreg_tb.core.settings import SQUARED
 from linreg_tb.models.convex_tuning import convex_problem
 from linreg_tb.models.network import network_problem
 from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import Part, TableTraining, split
+from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
 
-Parts = tuple[Part, Part | None]
+TrainAndTest = tuple[TableRows, TableRows | None]
 
 
-def problem_of(data: Dataset, given: dict[str, Any], parts: Parts | None = None) -> TableTraining:
+def problem_of(data: Dataset, given: dict[str, Any], parts: TrainAndTest | None = None) -> TableTraining:
     """`parts` are the training and the test rows, if they are split already."""
     if data.encoding.classes:
         given = {"loss": "logistic", **given}
@@ -34,7 +34,7 @@ def problem_of(data: Dataset, given: dict[str, Any], parts: Parts | None = None)
     return Problem.of(data, given, (train, test))
 
 
-def _as_classes(data: Dataset, parts: Parts) -> tuple[Dataset, Parts]:
+def _as_classes(data: Dataset, parts: TrainAndTest) -> tuple[Dataset, TrainAndTest]:
     """A target of two numbers, such as 1 and 2, names two classes as two words do."""
     encoding, (train, test), name = data.encoding, parts, data.encoding.target.name
     low, high = data.y.min(), data.y.max()
@@ -52,5 +52,5 @@ def _as_classes(data: Dataset, parts: Parts) -> tuple[Dataset, Parts]:
         return data, parts
     note = f"Read {name!r} as 1 for {high:.12g} and 0 for {low:.12g}."
     data = replace(data, y=(data.y == high).astype(float), notes=(*data.notes, note))
-    train = Part(train.X, (train.y == high).astype(float))
-    return data, (train, test and Part(test.X, (test.y == high).astype(float)))
+    train = TableRows(train.X, (train.y == high).astype(float))
+    return data, (train, test and TableRows(test.X, (test.y == high).astype(float)))

@@ -11,7 +11,7 @@ from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.training import named_line
 from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import Part, TableTraining, split
+from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
 from linreg_tb.quadratic.tuning import tune
 from linreg_tb.quadratic.uncertainty import Uncertainty
 
@@ -23,7 +23,9 @@ class Problem(TableTraining):
     bowl: TableBowl
 
     @classmethod
-    def of(cls, data: Dataset, given: dict[str, Any], parts: tuple[Part, Part | None] | None = None) -> Self:
+    def of(
+        cls, data: Dataset, given: dict[str, Any], parts: tuple[TableRows, TableRows | None] | None = None
+    ) -> Self:
         train, test = parts or split(data, given.get("test_fraction", 0), given.get("seed", 0))
         return cls(data, train, test, *tune(given, train.moments, train.X), given=given)
 
@@ -39,7 +41,7 @@ class Problem(TableTraining):
     def uncertainty(self) -> Uncertainty | None:
         return None if self.settings.l2 else Uncertainty.of_least_squares(self.bowl.exact)
 
-    def error(self, path: Array, rows: Part) -> Array:
+    def error(self, path: Array, rows: TableRows) -> Array:
         return self.bowl.weight * rows.moments.mse(self.in_units(path))
 
     def arrived(self, path: Array) -> NDArray[np.bool_]:

@@ -26,7 +26,7 @@ FINGERPRINT_ROWS = 10_000
 Answer = TypeVar("Answer")
 
 
-class Part(Rows):
+class TableRows(Rows):
     """Rows that remember what was worked out from them, so that the runs of a sweep share it."""
 
     @cached_property
@@ -40,12 +40,12 @@ class Part(Rows):
         return answers[question]
 
 
-def split(data: Dataset, test_fraction: float, seed: int) -> tuple[Part, Part | None]:
+def split(data: Dataset, test_fraction: float, seed: int) -> tuple[TableRows, TableRows | None]:
     rows = len(data.y)
     if rows < 2:
         raise InputError("There is only one usable row, and a line needs at least two.")
     if not test_fraction:
-        return Part(data.X, data.y), None
+        return TableRows(data.X, data.y), None
     held_out = round(rows * test_fraction)
     if not 1 <= held_out <= rows - 2:
         raise InputError(
@@ -53,7 +53,7 @@ def split(data: Dataset, test_fraction: float, seed: int) -> tuple[Part, Part | 
             f"{rows - held_out} to train. There must be at least 1 and 2."
         )
     is_test = np.random.default_rng([seed, 1]).permutation(rows) < held_out
-    return Part(data.X[~is_test], data.y[~is_test]), Part(data.X[is_test], data.y[is_test])
+    return TableRows(data.X[~is_test], data.y[~is_test]), TableRows(data.X[is_test], data.y[is_test])
 
 
 def first_line(settings: Settings, features: int) -> Array:
@@ -80,8 +80,8 @@ class TableTraining(Training):
     """θ is for the scaled features. All that is reported is in the data's units."""
 
     data: Dataset
-    train: Part
-    test: Part | None
+    train: TableRows
+    test: TableRows | None
     settings: Settings
     given: Mapping[str, Any] = field(default_factory=dict, kw_only=True)  # the options that were not chosen
     sweep: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
@@ -91,7 +91,7 @@ class TableTraining(Training):
     def scaling(self) -> Scaling: ...
 
     @abstractmethod
-    def error(self, path: Array, rows: Part) -> Array:
+    def error(self, path: Array, rows: TableRows) -> Array:
         """The loss on these rows, with no penalty. A sum is scaled to the number of training rows."""
 
     @abstractmethod
@@ -199,7 +199,7 @@ class TableTraining(Training):
         w = self.model(theta).parameters["w"]
         return float(self.settings.l1 * np.abs(w).sum() + self.settings.l2 * w @ w)
 
-    def scores(self, theta: Array, rows: Part) -> dict[str, Any]:
+    def scores(self, theta: Array, rows: TableRows) -> dict[str, Any]:
         model = self.model(theta)
         score = model.score(rows.X)
         if model.logistic:

@@ -15,7 +15,7 @@ from linreg_tb.core.limits import MAX_SWEEP_RUNS
 from linreg_tb.core.settings import checked, flag, idle, layers_text, separated
 from linreg_tb.diagnosis.own_batches import outlook_of
 from linreg_tb.diagnosis.progress import rate_limit
-from linreg_tb.models.problems import Parts, problem_of
+from linreg_tb.models.problems import TrainAndTest, problem_of
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.table_training import TableTraining, split
 from linreg_tb.quadratic.tuning import rounded
@@ -58,7 +58,7 @@ def sweep(
         return load_dataset(source, y, poly=poly, **table)
 
     @lru_cache(maxsize=1)
-    def parts(poly: int, fraction: float, seed: int) -> Parts:
+    def parts(poly: int, fraction: float, seed: int) -> TrainAndTest:
         return split(data(poly), fraction, seed)
 
     def problem(poly: int, **given: Any) -> TableTraining:

@@ -142,6 +142,10 @@ class EagerHooks:
         if self.validating:
             self.validating([each for each in inputs if each.dtype is not tf.resource])
             return original(atomic, *inputs)
+        if counted := self._only_to_count(atomic, inputs):
+            outputs = original(atomic, *inputs)
+            counted.count += 1
+            return outputs
         function = model = None
         with self._watcher.own_work():
             if not (function := self._functions.get(atomic.name)):
@@ -160,6 +164,16 @@ class EagerHooks:
         if model:
             self._underway[model].returned = list(outputs or ())
         return outputs
+
+    def _only_to_count(self, atomic: Any, inputs: tuple[Any, ...]) -> Followed | None:
+        """Most calls are one more whole step of the model that made the last, and are not kept."""
+        function = self._functions.get(atomic.name)
+        if not (function and function.differentiated and function.written) or self._listener.window:
+            return None
+        model = self._models.get(id(inputs[function.differentiated[0]]))
+        if not model or list(self._underway) != [model] or self._open_tapes or model.assigns:
+            return None
+        return None if model.followed.closed or model.followed.wants_next else model.followed
 
     def _before_call(self, function: Function, inputs: tuple[Any, ...]) -> EagerModel | None:
         """Gives the model whose step this call begins, if any."""

@@ -37,18 +37,18 @@ class EagerModel:
     by_hand: bool  # nothing is differentiated
     wants_detail: bool = True
     _shown: tuple[Any, Any] | None = None  # the forward and whole outlines of the step whose graph is shown
-    _assigns: Counter[int] = field(default_factory=Counter)
+    assigns: Counter[int] = field(default_factory=Counter)  # by the script, since the step began
     _usual_assigns: Counter[int] | None = None
 
     def is_overwritten(self, key: int) -> bool:
         """Called for each `assign`. One more than its steps make starts the model again, or restores it."""
-        self._assigns[key] += 1
-        return self._usual_assigns is not None and self._assigns[key] > self._usual_assigns[key]
+        self.assigns[key] += 1
+        return self._usual_assigns is not None and self.assigns[key] > self._usual_assigns[key]
 
     def end_step(self, step: Underway, window: Window | None) -> None:
         if self._usual_assigns is None:
-            self._usual_assigns = self._assigns
-        self._assigns = Counter()
+            self._usual_assigns = self.assigns
+        self.assigns = Counter()
         if not window:
             return
         followed, parameters = self.followed, set(self.followed.parameters)

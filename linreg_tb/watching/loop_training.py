@@ -17,9 +17,9 @@ from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows
 from linreg_tb.diagnosis.loop_losses import huber_delta, recognised
-from linreg_tb.models.problems import Parts, problem_of
+from linreg_tb.models.problems import TrainAndTest, problem_of
 from linreg_tb.quadratic.scaling import Scaling
-from linreg_tb.quadratic.table_training import Part, TableTraining
+from linreg_tb.quadratic.table_training import TableRows, TableTraining
 
 LossFunction = Callable[[Array, Array], Any]  # (predictions, y) → a number, or one for each row
 _SAY = 'Give record a loss=, such as "huber" or a function of (prediction, y).'
@@ -30,8 +30,8 @@ NO_DELTA = "No loss is drawn, since the path does not show Huber's δ. Give reco
 
 def training_of(
     data: Dataset,
-    parts: Parts,
-    told: dict[str, Any],
+    parts: TrainAndTest,
+    given: dict[str, Any],
     function: LossFunction | None,
     path: Array,
     intercept: bool,
@@ -44,11 +44,11 @@ def training_of(
         "start": "unknown",
         "intercept": intercept,
     }
-    settings = Settings(**unknown | told, variant="own-loop", epochs=1)
+    settings = Settings(**unknown | given, variant="own-loop", epochs=1)
     if (settings.batch_size or 0) >= len(train.y):
         settings = replace(settings, batch_size=None)
     sure, note = True, ""
-    if "loss" not in told and not function:
+    if "loss" not in given and not function:
         guess = recognised(path, train, settings)
         if guess:
             settings, sure = replace(settings, **guess.options), guess.sure
@@ -64,12 +64,12 @@ def training_of(
     if note:
         data = replace(data, notes=(*data.notes, note))
     if function or settings.loss == "unknown":
-        return OwnLoss(data, train, test, replace(settings, loss="unknown"), function, given=told), sure
+        return OwnLoss(data, train, test, replace(settings, loss="unknown"), function, given=given), sure
     known = {name: getattr(settings, name) for name in ("loss", "l2", "intercept", "scale", "epochs")}
     if settings.delta:
         known["delta"] = settings.delta
     problem = problem_of(data, known | {"lr": 1.0}, parts)  # with a rate given, none is searched for
-    return replace(problem, settings=settings, given=told), sure
+    return replace(problem, settings=settings, given=given), sure
 
 
 class FunctionLandscape(Landscape):
@@ -119,7 +119,7 @@ class OwnLoss(TableTraining):
         features = self.train.X.shape[1]
         return Scaling(np.zeros(features), np.eye(features))
 
-    def error(self, path: Array, rows: Part) -> Array:
+    def error(self, path: Array, rows: TableRows) -> Array:
         return FunctionLandscape(self.function, rows).loss(path)
 
     def curves(self, trace: Trace) -> dict[str, Array]:

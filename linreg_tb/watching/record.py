@@ -19,8 +19,8 @@ from linreg_tb.core.limits import MAX_STEPS
 from linreg_tb.core.settings import LoopOptions, checked
 from linreg_tb.diagnosis.loops import diagnose_loop
 from linreg_tb.graphs.capture import capture
-from linreg_tb.models.problems import Parts
-from linreg_tb.quadratic.table_training import Part, TableTraining, split
+from linreg_tb.models.problems import TrainAndTest
+from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
 from linreg_tb.runs import store
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import LIVE_SECONDS, Recorder
@@ -42,17 +42,17 @@ class Loop:
     def __init__(
         self,
         data: Dataset,
-        parts: Parts,
-        told: dict[str, Any],
+        parts: TrainAndTest,
+        given: dict[str, Any],
         function: LossFunction | None,
         logdir: Path,
         stem: str,
     ) -> None:
         self.files, self.closed = ExitStack(), False
-        self._training = partial(training_of, data, parts, told, function)
+        self._training = partial(training_of, data, parts, given, function)
         self._logdir, self._stem, self._features = logdir, stem, data.X.shape[1]
-        lacks_delta = told.get("loss") == "huber" and "delta" not in told
-        self._knows_loss = bool(function or "loss" in told) and not lacks_delta
+        lacks_delta = given.get("loss") == "huber" and "delta" not in given
+        self._knows_loss = bool(function or "loss" in given) and not lacks_delta
         self._waiting: list[Array] = []
         self._recorder: Recorder | None = None
 
@@ -140,12 +140,12 @@ def record(
     for option in options.keys() - set(OPTIONS):
         raise unknown("option", option, (*OPTIONS, "test", "start"))
     function = loss if callable(loss) else None
-    told = checked({**options, "loss": None if function else loss})
+    given = checked({**options, "loss": None if function else loss})
     data, parts = _rows(X, y, test)
     if function:  # a faulty one fails here, before the loop has run
         with np.errstate(all="ignore"):
             FunctionLandscape(function, parts[0]).loss(np.zeros(data.X.shape[1] + 1))
-    loop = Loop(data, parts, told, function, log_directory(logdir).absolute(), name or "my-loop")
+    loop = Loop(data, parts, given, function, log_directory(logdir).absolute(), name or "my-loop")
     with loop.files:
         if start is not None:
             loop.begin(*start)
@@ -157,7 +157,7 @@ def record(
     _ = loop.result  # which complains if there is none
 
 
-def _rows(X: Any, y: Any, test: tuple[Any, Any] | None) -> tuple[Dataset, Parts]:
+def _rows(X: Any, y: Any, test: tuple[Any, Any] | None) -> tuple[Dataset, TrainAndTest]:
     data = load_dataset(X, y)
     if data.dropped_rows:
         raise InputError(
@@ -173,7 +173,7 @@ def _rows(X: Any, y: Any, test: tuple[Any, Any] | None) -> tuple[Dataset, Parts]
     if held.X.shape[1] != data.X.shape[1]:
         raise InputError(f"The test rows have {held.X.shape[1]} feature(s), and X has {data.X.shape[1]}.")
     both = replace(data, X=np.vstack([data.X, held.X]), y=np.append(data.y, held.y))
-    return both, (train, Part(held.X, held.y))
+    return both, (train, TableRows(held.X, held.y))
 
 
 def _graph_of(problem: TableTraining) -> TaskGraph:

@@ -137,23 +137,25 @@ class SessionHooks:
                 plan, model = self._before(session, fetches, feed_dict or {})
         if not (plan and model):
             return original(session, fetches, feed_dict, *more, **named)
-        wanted, number, values = model.wants_next, model.count, {}
-        if wanted:
-            with self._watcher.own_work(model):
-                others = (plan.variables.keys() & model.seen.start.keys()) - set(model.parameters)
-                state = [name for name in sorted(others) if not number or _is_small(plan.variables[name])]
-                values = model.read([*model.parameters, *state])
-        if wanted and plan.drawn:  # fetched in the same run, so nothing more is drawn
+        if not model.wants_next:
+            result = original(session, fetches, feed_dict, *more, **named)
+            model.count += 1
+            return result
+        number, values, drawn = model.count, {}, []
+        with self._watcher.own_work(model):
+            others = (plan.variables.keys() & model.seen.start.keys()) - set(model.parameters)
+            state = [name for name in sorted(others) if not number or _is_small(plan.variables[name])]
+            values = model.read([*model.parameters, *state])
+        if plan.drawn:  # fetched in the same run, so nothing more is drawn
             result, drawn = original(session, (fetches, plan.drawn), feed_dict, *more, **named)
         else:
-            result, drawn = original(session, fetches, feed_dict, *more, **named), []
+            result = original(session, fetches, feed_dict, *more, **named)
         with self._watcher.own_work(model):
             model.begin_step(values or None)
-            if wanted:
-                batch = _arrays(plan.fed, (feed_dict or {}).values()) | _arrays(plan.drawn, drawn)
-                place = plan.place_of_loss
-                loss = math.nan if place is None else float(np.sum(tf.nest.flatten(result)[place]))
-                model.take_batch(number, batch, {name: values[name] for name in state}, loss)
+            batch = _arrays(plan.fed, (feed_dict or {}).values()) | _arrays(plan.drawn, drawn)
+            place = plan.place_of_loss
+            loss = math.nan if place is None else float(np.sum(tf.nest.flatten(result)[place]))
+            model.take_batch(number, batch, {name: values[name] for name in state}, loss)
         return result
 
     def _before(self, session: Any, fetches: Any, feeds: Any) -> tuple[Plan | None, Followed | None]:

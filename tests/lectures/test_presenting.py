@@ -134,6 +134,7 @@ def test_a_later_step_has_the_results_of_the_earlier_ones(present):
         ("# T\n```python\n\nfit('line', lr=-1)\n```\n", "line 4: --lr must be"),
         ("# T\n" + watched_block(then="1 / 0"), "line 9: ZeroDivisionError"),
         ("# T\n```python panels=fit, curves\n```\n", "line 2: Write each key with no space"),
+        ("# T\n```python\nlink(panels='curve')\n```\n", "line 3: There is no panel 'curve'"),
         ("# T\n```python\nshow([])\n```\n", "line 3: Pass each run by itself"),
     ],
 )
