@@ -76,7 +76,7 @@ def _reading_variables_first(original: Any, *arguments: Any) -> Any:
 
 
 def _read_if_variable(argument: Any) -> Any:
-    kind = type(argument)
+    kind: type = type(argument)
     if _is_variable(kind):
         return argument.value()
     if kind in (list, tuple) and any(map(_is_variable, map(type, argument[:99]))):

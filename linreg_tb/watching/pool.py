@@ -103,7 +103,7 @@ def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:
 
 @lru_cache(maxsize=4)
 def _odd_numbers(count: int) -> NDArray[np.uint64]:
-    return np.random.default_rng(0).integers(0, 2**64, count, np.uint64) | np.uint64(1)
+    return np.asarray(np.random.default_rng(0).integers(0, 2**64, count, np.uint64) | np.uint64(1))
 
 
 def shared(batch: Arrays[Any], earlier: Arrays[Any]) -> Arrays[Any]:
