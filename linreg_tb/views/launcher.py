@@ -109,9 +109,13 @@ def open_in_browser(link: str) -> None:
         opening.join(1)
 
 
+def ipython_shell() -> Any:
+    """None under plain Python, for which IPython is not imported."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
 def _in_notebook() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return hasattr(shell, "kernel")
+    return hasattr(ipython_shell(), "kernel")
 
 
 def _show_inline(link: str) -> None:

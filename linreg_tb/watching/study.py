@@ -112,7 +112,9 @@ class Study:
         self._rate, self._held_out = rate_of(graph, self._watcher.script), HeldOut(graph)
         self._hides_state = hidden_state(graph, self._rate, changing(batches))
         rule = update_rule(watched.precise, self._rate)
-        watched.settings = replace(settings, **{"lr": rule["lr"]} if self._hides_state else rule)
+        if self._hides_state:  # only the rate can be believed
+            rule = {"lr": rule["lr"]}
+        watched.settings = replace(settings, **rule)
         return watched
 
     def _check_against_the_script(self, graph: GraphLandscape) -> None:

@@ -2,7 +2,6 @@
 
 import atexit
 import re
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.still import write_still_run
 from linreg_tb.runs.summary import Summary
+from linreg_tb.views.launcher import ipython_shell
 from linreg_tb.views.results import Run
 from linreg_tb.watching.eager import EagerHooks
 from linreg_tb.watching.followed import Followed, Read
@@ -56,8 +56,7 @@ class Watcher:
             part.hook(self._hooks)
         atexit.register(self.stop)
         self._hooks.callback(atexit.unregister, self.stop)
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        if shell:
+        if shell := ipython_shell():
             shell.events.register("post_run_cell", self._show_progress)
             self._hooks.callback(shell.events.unregister, "post_run_cell", self._show_progress)
         return self
