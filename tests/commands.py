@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.request import ProxyHandler, build_opener
 
@@ -29,9 +30,10 @@ def whole(*arguments, command=COMMAND, **more):
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
+@contextmanager
 def start(*arguments, command=COMMAND, **more):
     """In a process group of its own, as a terminal would start it."""
-    return subprocess.Popen(
+    with subprocess.Popen(
         [*command, *map(str, arguments)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -39,7 +41,12 @@ def start(*arguments, command=COMMAND, **more):
         start_new_session=True,
         preexec_fn=None if sys.platform == "win32" else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **more,
-    )
+    ) as process:
+        try:
+            yield process
+        except BaseException:
+            process.kill()  # or a test that fails would wait for ever
+            raise
 
 
 def until(probe):

@@ -50,6 +50,10 @@ class Trace:
             return parts[0]
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
+    def has_next_step(self, position: int) -> bool:
+        """Whether the point after this one is just one update later."""
+        return position + 1 < len(self) and bool(self.steps[position + 1] == self.steps[position] + 1)
+
     def spread(self, count: int) -> NDArray[np.intp]:
         """Positions of up to `count` points: all of the first few, then further and further apart."""
         if len(self) <= count:

@@ -1,6 +1,6 @@
 """A graph as boxes and wires. Runs store this as JSON, so a field may be added but never changed."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["input", "variable", "forward", "loss", "gradient", "update", "bookkeeping", "block"]
@@ -67,9 +67,6 @@ class Diagram:
         """This box, then the one that it is in, and so on outwards."""
         parent = self.boxes[index].parent
         return [index] if parent is None else [index, *self.lineage(parent)]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Diagram":

@@ -1,8 +1,9 @@
 """The numbers on the wires, from a replay of the graph's own ops."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from linreg_tb.graphs.text import shape_text
 
 Feeds = Mapping[Any, ArrayLike]  # by a leaf of `Legible.flow`, or by its name
 Arrays = dict[tuple[str, str], Any]  # by section of `Numbers`, and symbol
+
+NUMBERS_AT_ONCE = 200_000
 
 
 class Evaluator:
@@ -40,16 +43,30 @@ class Evaluator:
 
     def __call__(self, feeds: Feeds, after: Feeds | None = None) -> Numbers:
         """`feeds` holds inputs and variables before the step, and `after` the variables after it."""
-        return self.numbers(self.arrays(feeds, after))
+        return next(self.numbers([self.arrays(feeds, after)]))
+
+    def numbers(self, steps: Iterable[Arrays]) -> Iterator[Numbers]:
+        """Steps that have the same tensors are worked out together, as many as there is room for."""
+        for shapes, alike in groupby(steps, key=lambda arrays: {key: e.shape for key, e in arrays.items()}):
+            at_once = NUMBERS_AT_ONCE // (1 + sum(map(math.prod, shapes.values()))) or 1
+            while some := list(islice(alike, at_once)):
+                yield from self._together(
+                    {key: np.array([each[key] for each in some]) for key in shapes}, len(some)
+                )
 
     @np.errstate(all="ignore")  # a run that diverges has numbers worth showing too
-    def numbers(self, arrays: Arrays) -> Numbers:
-        numbers: Numbers = {"values": {}, "gradients": {}, "after": {}, "rates": {}}
-        side = part_side(len(self._shown))
-        for (section, symbol), value in (_descended(arrays) | arrays).items():
-            part = 0 if section == "after" else side
-            numbers[section][symbol] = safe(value.item()) if section == "rates" else stored(value, part)
-        return numbers | ({"redrawn": self._redrawn} if self._redrawn else {})
+    def _together(self, stacked: Arrays, count: int) -> list[Numbers]:
+        steps: list[Numbers] = [
+            {"values": {}, "gradients": {}, "after": {}, "rates": {}} for _ in range(count)
+        ]
+        for (section, symbol), tensors in (_descended(stacked) | stacked).items():
+            if section == "rates":
+                kept: list[Any] = [safe(rate.item()) for rate in tensors]
+            else:
+                kept = stored(tensors, side=0 if section == "after" else part_side(len(self._shown)))
+            for numbers, each in zip(steps, kept, strict=True):
+                numbers[section][symbol] = each
+        return [each | {"redrawn": self._redrawn} for each in steps] if self._redrawn else steps
 
     def arrays(self, feeds: Feeds, after: Feeds | None = None) -> Arrays:
         """The whole tensors, each in the shape that its box gives."""
@@ -154,12 +171,13 @@ def _as_written(value: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return value.reshape((-1, *shape[1:]) if shape or value.size > 1 else ())
 
 
-def _descended(arrays: Arrays) -> Arrays:
-    """The variables after a step of plain descent, which needs no state to work out."""
+def _descended(stacked: Arrays) -> Arrays:
+    """The variables after each step of plain descent, which needs no state to work out."""
     after = {}
-    for (section, symbol), rate in arrays.items():
-        if section == "rates" and ("gradients", symbol) in arrays and ("values", symbol) in arrays:
-            after["after", symbol] = np.asarray(arrays["values", symbol] - rate * arrays["gradients", symbol])
+    for (section, symbol), rates in stacked.items():
+        if section == "rates" and ("gradients", symbol) in stacked and ("values", symbol) in stacked:
+            moves = (stacked["gradients", symbol].T * rates.ravel()).T
+            after["after", symbol] = stacked["values", symbol] - moves
     return after
 
 

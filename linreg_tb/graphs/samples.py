@@ -2,6 +2,7 @@
 
 import base64
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,36 +18,44 @@ def part_side(boxes: int) -> int:
     return min(16, max(2, math.isqrt(_NUMBERS_A_STEP // (2 * boxes or 1))))
 
 
-def stored(array: NDArray[Any], side: int) -> dict[str, Any]:
-    flat = array.astype(np.float64, copy=False).ravel()
-    if flat.size <= SMALL:
-        return {"shape": list(array.shape), "values": [safe(each) for each in flat.tolist()]}
-    low, high = flat.min(), flat.max()
-    summary = {
-        "min": low,
-        "max": high,
-        "mean": flat.sum() / flat.size,
-        "norm": math.sqrt(np.einsum("i,i", flat, flat)),
-    }
-    kept = {"shape": list(array.shape), **{key: safe(float(each)) for key, each in summary.items()}}
-    overflows = np.finfo(np.float32).max < max(-low, high) < np.inf
-    return kept | ({"part": _part(array, side)} if side and not overflows else {})
+def stored(tensors: NDArray[Any], side: int) -> list[dict[str, Any]]:
+    """`tensors` is one tensor at each of several steps. One by one, they would take five times as long."""
+    shape = list(tensors.shape[1:])
+    flat = tensors.reshape(len(tensors), math.prod(shape)).astype(np.float64, copy=False)
+    if flat.shape[1] <= SMALL:
+        return [{"shape": shape, "values": values} for values in _listed(flat)]
+    low, high, norm = flat.min(axis=1), flat.max(axis=1), np.sqrt(np.einsum("ij,ij->i", flat, flat))
+    kept = [
+        {"shape": shape, "min": each[0], "max": each[1], "mean": each[2], "norm": each[3]}
+        for each in _listed(np.column_stack([low, high, flat.mean(axis=1), norm]))
+    ]
+    if side:
+        largest = np.maximum(-low, high)
+        overflows = (np.finfo(np.float32).max < largest) & (largest < np.inf)
+        for summary, part in compress(zip(kept, _parts(tensors, side), strict=True), ~overflows):
+            summary["part"] = part
+    return kept
 
 
 def safe(number: float) -> float | str:
     return number if math.isfinite(number) else str(number)
 
 
-def _part(array: NDArray[Any], side: int) -> dict[str, Any]:
+def _listed(table: NDArray[np.float64]) -> list[Any]:
+    rows: list[Any] = table.tolist()
+    return rows if np.isfinite(table).all() else [list(map(safe, row)) for row in rows]
+
+
+def _parts(tensors: NDArray[Any], side: int) -> list[dict[str, Any]]:
     """A table's first rows, or evenly spread rows and columns of a wide one, as float32 in base 64."""
-    axes = _shown_axes(array.shape)
-    table = array[tuple(slice(None) if axis in axes else 0 for axis in range(array.ndim))]
-    table = table.reshape(len(table), -1)
-    is_wide = table.shape[1] > side
-    strides = [-(-size // side) if is_wide else 1 for size in table.shape]
-    part = table[:: strides[0], :: strides[1]][: side if table.shape[1] > 2 else 2 * side]
-    numbers = base64.b64encode(part.astype("<f4").tobytes()).decode()
-    return {"axes": axes, "strides": strides, "columns": part.shape[1], "float32": numbers}
+    axes = _shown_axes(tensors.shape[1:])
+    tables = tensors[:, *(slice(None) if axis in axes else 0 for axis in range(tensors.ndim - 1))]
+    tables = tables.reshape(*tables.shape[:2], -1)
+    _, rows, columns = tables.shape
+    strides = [math.ceil(rows / side), math.ceil(columns / side)] if columns > side else [1, 1]
+    parts = tables[:, :: strides[0], :: strides[1]][:, : side if columns > 2 else 2 * side]
+    place = {"axes": axes, "strides": strides, "columns": parts.shape[2]}
+    return [{**place, "float32": base64.b64encode(each.tobytes()).decode()} for each in parts.astype("<f4")]
 
 
 def _shown_axes(shape: tuple[int, ...]) -> list[int]:

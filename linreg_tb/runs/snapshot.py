@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import orjson
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
@@ -114,14 +115,18 @@ class Snapshot:
         return {"step": self.arrays["steps"], "loss": loss, **curves, **named}
 
     def to_bytes(self) -> bytes:
-        diagram = self.diagram and self.diagram.to_json()
         with zipfile.ZipFile(blob := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("run.json", self.summary.to_json())
-            graph = {"diagram": diagram, "numbers": self.numbers, "note": self.graph_note}
-            archive.writestr("graph.json", json.dumps(graph))
+            graph = {"diagram": self.diagram, "numbers": self.numbers, "note": self.graph_note}
+            # These many numbers take `json` ten times as long.
+            archive.writestr("graph.json", orjson.dumps(graph, list, orjson.OPT_NON_STR_KEYS))
             model = {"shapes": self.layout.shapes, "tags": self.tags, "source": self.source}
             archive.writestr("model.json", json.dumps(model))
             for name, array in self.arrays.items():
+                # The many predictions are rounded already, and would hardly shrink.
+                archive.compression = (
+                    zipfile.ZIP_STORED if array.dtype == np.float32 else zipfile.ZIP_DEFLATED
+                )
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, array)
         return blob.getvalue()
@@ -133,7 +138,7 @@ class Snapshot:
             summary = Summary.from_json(members.pop("run.json"))
             if "seen" in members:  # as format 1 called them
                 members["parameters"] = members.pop("seen")
-            graph = json.loads(members.pop("graph.json"))
+            graph = orjson.loads(members.pop("graph.json"))
             numbers = {int(step): each for step, each in graph["numbers"].items()}
             diagram = graph["diagram"] and Diagram.from_json(graph["diagram"])
             model = json.loads(members.pop("model.json")) if "model.json" in members else _a_line(summary)

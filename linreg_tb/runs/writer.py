@@ -35,14 +35,20 @@ class EventWriter:
 
     def write(self, summaries: Iterable[tuple[int, Any]]) -> None:
         """Ready-made protos, one for each step: `tf.summary.scalar` would take 450 µs for every value."""
-        writer = self._writer._resource
-        with self._recording():
-            for step, summary in summaries:
-                # The op behind `write_raw_pb`, whose own checks take five times as long as the writing.
-                tf.raw_ops.WriteRawProtoSummary(writer=writer, step=step, tensor=summary.SerializeToString())
+        events = [(step, summary.SerializeToString()) for step, summary in summaries]
+        if not events:
+            return
+        steps, blobs = zip(*events, strict=True)
+        with self._file_access(), tf.device("CPU"):
+            # The op behind `write_raw_pb`, whose checks and conversions take far longer than the writing.
+            tensors = tf.unstack(tf.constant(steps, tf.int64)), tf.unstack(tf.constant(blobs))
+            for step, blob in zip(*tensors, strict=True):
+                tf.raw_ops.WriteRawProtoSummary(writer=self._writer._resource, step=step, tensor=blob)
+            self._writer.flush()
 
     def graphs(self, display: bytes, raw: bytes) -> None:
-        with self._recording():
+        # The user's code may have switched summaries off, for its own logs.
+        with self._file_access(), self._writer.as_default(), tf.summary.record_if(True):
             tf.summary.graph(tf.compat.v1.GraphDef.FromString(display))
         metadata = config_pb2.RunMetadata()
         metadata.function_graphs.add().pre_optimization_graph.ParseFromString(raw)
@@ -66,12 +72,6 @@ class EventWriter:
         summary.value[0].metadata.data_class = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
         summary.value[0].tensor.tensor_shape.dim.add(size=1)
         self.write([(next(self._editions), summary)])
-
-    @contextmanager
-    def _recording(self) -> Iterator[None]:
-        # The user's code may have switched summaries off, for its own logs.
-        with self._file_access(), self._writer.as_default(), tf.summary.record_if(True):
-            yield
 
     @contextmanager
     def _file_access(self) -> Iterator[None]:

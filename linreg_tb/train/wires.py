@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import repeat
 
 import numpy as np
@@ -34,26 +35,30 @@ class TaskGraph:
 
     @np.errstate(all="ignore")
     def numbers(self, trace: Trace) -> dict[int, Numbers]:
+        positions = trace.spread(FRAMES).tolist()
+        numbers = self._evaluate.numbers(self._arrays(trace, positions))
+        numbers = map(self._for_all_rows, numbers) if self._is_cut else numbers
+        return dict(zip(trace.steps[positions].tolist(), numbers, strict=True))
+
+    def _arrays(self, trace: Trace, positions: list[int]) -> Iterator[Arrays]:
         """The graph is evaluated at each step's parameters, on the batch that it really used."""
-        task, positions = self._task, trace.spread(FRAMES).tolist()
-        steps, paths = trace.steps[positions].tolist(), task.layout.split(trace.parameters)
+        task, steps = self._task, trace.steps[positions].tolist()
+        paths = task.layout.split(trace.parameters)
         wholes = self._by_landscape(trace[positions])  # asked only if the rows are cut, with no stand-in
 
         def parameters(position: int) -> Feeds:
             return {name: path[position] for name, path in paths.items()}
 
-        numbers = {}
         batches, rates = self._batches(steps), task.rates(steps)
-        for position, step, (X, y), rate in zip(positions, steps, batches, rates, strict=True):
+        for position, (X, y), rate in zip(positions, batches, rates, strict=True):
             feeds = {"X": X, "y": y, "lr": rate, **parameters(position)}
-            followed = position + 1 < len(trace) and trace.steps[position + 1] == step + 1
-            arrays = self._evaluate.arrays(feeds, parameters(position + 1) if followed else None)
+            after = parameters(position + 1) if trace.has_next_step(position) else None
+            arrays = self._evaluate.arrays(feeds, after)
             if self._is_cut:
-                whole = self._by_stand_in(feeds) if task.stands_in else next(wholes)
-                numbers[step] = self._of_whole_table(arrays, whole)
-            else:
-                numbers[step] = self._evaluate.numbers(arrays)
-        return numbers
+                arrays = self._of_whole_table(
+                    arrays, self._by_stand_in(feeds) if task.stands_in else next(wholes)
+                )
+            yield arrays
 
     def _batches(self, steps: list[int]) -> Iterator[tuple[Array, Array]]:
         task = self._task
@@ -77,7 +82,7 @@ class TaskGraph:
         for loss, gradient in zip(points.loss, gradients, strict=True):
             yield {("values", "L"): loss, ("gradients", "w"): gradient[:-1], ("gradients", "b"): gradient[-1]}
 
-    def _of_whole_table(self, first_rows: Arrays, whole: Arrays) -> Numbers:
+    def _of_whole_table(self, first_rows: Arrays, whole: Arrays) -> Arrays:
         """A row's numbers are its own. The loss and its gradient are those of all the rows."""
         rows, by_row = self._task.problem.rows, self._by_row
         share = 1 if self._task.settings.loss == "sse" else MOST_ROWS / rows
@@ -89,14 +94,18 @@ class TaskGraph:
                 arrays[section, symbol] = np.reshape(whole[section, symbol], value.shape)
             else:
                 arrays[section, symbol] = value
-        numbers = self._evaluate.numbers(arrays)
+        return arrays
+
+    def _for_all_rows(self, numbers: Numbers) -> Numbers:
+        """The rows that were not evaluated are taken to be of the same typical size."""
+        rows = self._task.problem.rows
         for section in ("values", "gradients"):
-            for tensor in (each for symbol, each in numbers[section].items() if symbol in by_row):
-                # Each row keeps its typical size.
+            for symbol in self._by_row & numbers[section].keys():
+                tensor = numbers[section][symbol]
                 tensor["norm"] = safe(float(tensor["norm"]) * math.sqrt(rows / MOST_ROWS))
-                tensor["shape"][0] = rows
+                tensor["shape"] = [rows, *tensor["shape"][1:]]
         return numbers
 
-    @property
+    @cached_property
     def _by_row(self) -> set[str]:
         return {box.symbol for box in self.legible.diagram.boxes if box.shape.startswith("n")}

@@ -1,5 +1,6 @@
 """The numbers on a watched step's wires, from the batch that each step used."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -7,7 +8,7 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.core.landscape import Layout
 from linreg_tb.core.trace import FRAMES, Step, Trace
 from linreg_tb.graphs.diagram import Numbers
-from linreg_tb.graphs.evaluate import Evaluator
+from linreg_tb.graphs.evaluate import Arrays, Evaluator
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.simplify import simplify
 from linreg_tb.watching.sightings import Sightings
@@ -25,25 +26,24 @@ class WatchedGraph:
         }
 
     def numbers(self, trace: Trace) -> dict[int, Numbers]:
-        evaluate, stage, numbers = Evaluator(self.legible), self._stage, {}
-        for position in trace.spread(FRAMES).tolist():
-            number = int(trace.steps[position])
-            last = position + 1 == len(trace)  # no batch came after the last update
-            step = self._last_full_step() if last else self._steps.get(number)
-            parameters = self._parameters(trace, position)
-            after = (
-                None
-                if last or trace.steps[position + 1] != number + 1
-                else self._parameters(trace, position + 1)
-            )
-            feeds = self._fixed | parameters
-            if step:
-                feeds = self._fixed | stage.by_op(step.state) | stage.batch(step.batch) | parameters
-            with suppress(InputError):
-                numbers[number] = evaluate(
-                    {op: each for op, each in feeds.items() if op.is_leaf and op in self._in_flow}, after
-                )
-        return numbers
+        evaluate, steps = Evaluator(self.legible), []
+
+        def arrays() -> Iterator[Arrays]:
+            for position in trace.spread(FRAMES).tolist():
+                after = self._parameters(trace, position + 1) if trace.has_next_step(position) else None
+                with suppress(InputError):  # a batch that does not fit the graph
+                    yield evaluate.arrays(self._feeds(trace, position), after)
+                    steps.append(int(trace.steps[position]))
+
+        numbers = list(evaluate.numbers(arrays()))
+        return dict(zip(steps, numbers, strict=True))
+
+    def _feeds(self, trace: Trace, position: int) -> dict[Op, Any]:
+        is_last = position + 1 == len(trace)  # no batch came after the last update
+        step = self._last_full_step() if is_last else self._steps.get(int(trace.steps[position]))
+        given = self._stage.by_op(step.state) | self._stage.batch(step.batch) if step else {}
+        feeds = self._fixed | given | self._parameters(trace, position)
+        return {op: each for op, each in feeds.items() if op.is_leaf and op in self._in_flow}
 
     def _last_full_step(self) -> Step | None:
         """An epoch's last batch may be short, and a graph may have the usual size built in."""

@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import asdict
 from xml.etree import ElementTree
 
 import numpy as np
@@ -26,7 +27,7 @@ def texts(svg):
 
 
 def test_a_diagram_survives_json(plain):
-    assert Diagram.from_json(json.loads(json.dumps(plain.diagram.to_json()))) == plain.diagram
+    assert Diagram.from_json(json.loads(json.dumps(asdict(plain.diagram)))) == plain.diagram
 
 
 def test_every_format(plain, feeds):
