@@ -1,8 +1,9 @@
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
-import linreg_tb
 from linreg_tb.cli import options
 from linreg_tb.cli.training import Reporting
 
@@ -28,4 +29,8 @@ def command(file: str, **given: Any) -> int:
       linreg-tb fit outliers --loss huber
       linreg-tb fit circle --hidden 16
     """
-    return Reporting.take(given).train(lambda: [linreg_tb.fit(file, **given)])
+    from linreg_tb.train.api import fit
+
+    if Path(file).is_file():  # beside TensorFlow's import, the reader's would hold up a long file
+        import_module("linreg_tb.tables.files")
+    return Reporting.take(given).train(lambda: [fit(file, **given)])

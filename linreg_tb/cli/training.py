@@ -65,7 +65,7 @@ def _import_tensorflow_meanwhile() -> None:
 
     def load() -> None:
         with suppress(Exception):  # the main thread will meet the same error, and report it
-            import_module("linreg_tb.core.backend")
+            import_module("linreg_tb.train.experiment")
 
     threading.Thread(target=load, daemon=True).start()
 

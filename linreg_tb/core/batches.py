@@ -54,4 +54,5 @@ class Batches:
         in_file_order = np.broadcast_to(np.arange(self.rows), (epochs, self.rows))
         if not self.shuffled:
             return in_file_order
-        return np.random.default_rng([self._seed, 2, first_epoch]).permuted(in_file_order.copy(), axis=1)
+        order = in_file_order.copy()
+        return np.random.default_rng([self._seed, 2, first_epoch]).permuted(order, axis=1, out=order)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -65,6 +65,9 @@ class Landscape(ABC):
     @abstractmethod
     def predict(self, theta: Array, X: Array) -> Array:
         """(rows,) numbers, or probabilities of the second of two classes; else (rows, classes)."""
+
+    def predict_each(self, path: Sequence[Array], X: Array) -> Array:
+        return np.array([self.predict(theta, X) for theta in path])
 
     def rough(self) -> "Landscape":
         """Much the same, and cheap enough for a grid of losses."""

@@ -13,7 +13,8 @@ CHUNK_CELLS = 2**16  # a layer's values for a chunk of rows stay in the processo
 
 
 def sigmoid(score: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(np.minimum(-score, 700))))
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-score)))
 
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -34,7 +35,7 @@ def layout_of(features: int, hidden: Sequence[int] = ()) -> Layout:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    parameters: Mapping[str, Array]  # as in `layout_of`
+    parameters: Mapping[str, Array]  # as in `layout_of`. With one more axis in front, they are many models.
     activation: str = "linear"
     logistic: bool = False  # then the score is the log-odds of the second class
 
@@ -44,20 +45,27 @@ class Model:
 
     def layers(self, X: Array) -> list[Array]:
         """X, and then each hidden layer's values: (rows, units)."""
-        values = [X]
+        values = [X.T]  # numpy is quickest along the last axis, so that is the long one until the end
         for layer in range(1, self.depth + 1):
-            sums = values[-1] @ self.parameters[f"W{layer}"]
-            sums += self.parameters[f"b{layer}"]
+            sums = self.parameters[f"W{layer}"].mT @ values[-1]
+            sums += self.parameters[f"b{layer}"][..., None]
             values.append(ACTIVATIONS[self.activation](sums))
-        return values
+        return [each.mT for each in values]
 
     def score(self, X: Array) -> Array:
         """(rows,): ŷ, or the log-odds."""
-        chunk = max(256, CHUNK_CELLS // max(X.shape[1], len(self.parameters["w"])))
-        score = np.empty(len(X))
+        w, b = self.parameters["w"], self.parameters["b"]
+        chunk = max(256, CHUNK_CELLS // max(X.shape[1], w.size))
+        score = np.empty((*b.shape, len(X)))
         for start in range(0, len(X), chunk):
-            score[start : start + chunk] = self.layers(X[start : start + chunk])[-1] @ self.parameters["w"]
-        return score + self.parameters["b"]
+            rows = slice(start, start + chunk)
+            score[..., rows] = (self.layers(X[rows])[-1] @ w[..., None])[..., 0] + b[..., None]
+        return score
+
+    def misses(self, X: Array, y: Array) -> Array:
+        """(rows,): |ŷ − y|, in one array, since a long table's are large."""
+        score = self.score(X)
+        return np.abs(np.subtract(score, y, out=score), out=score)
 
     def predict(self, X: Array) -> Array:
         """(rows,): ŷ, or the probability of the second class."""

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
@@ -31,12 +31,20 @@ def aligned_empty(shape: tuple[int, ...]) -> Array:
     return room[-room.ctypes.data % ALIGNMENT // 8 :][:size].reshape(shape)
 
 
+def rows_where(is_odd: np.ufunc, column: "Array | StoredColumn") -> NDArray[np.bool_]:
+    """`is_odd` is `np.isnan` or `np.isinf`. A stored column that has neither is not read again."""
+    if isinstance(column, StoredColumn) and column.is_finite:
+        return np.zeros(len(column), bool)
+    return np.asarray(is_odd(column))
+
+
 class StoredColumn:
     """numpy's functions take it for an array, which they map into memory only while they work on it."""
 
     def __init__(self, values: ArrayLike) -> None:
         self._file, self._rows = TemporaryFile(buffering=0), 0  # noqa: SIM115 (it is closed with the column)
         weakref.finalize(self, self._file.close)
+        self.is_finite = True
         self.extend(values)
 
     def extend(self, values: ArrayLike) -> None:
@@ -50,6 +58,7 @@ class StoredColumn:
                 "Free some, or set TMPDIR to a folder on another disk."
             ) from None
         self._rows += len(numbers)
+        self.is_finite &= bool(np.isfinite(numbers).all())
 
     def read(self, first_row: int, into: Array) -> None:
         self._file.seek(into.itemsize * first_row)
@@ -92,9 +101,3 @@ class StoredMatrix:
             return block
         chosen = [column[index] for column in self._columns]
         return StoredMatrix(chosen) if isinstance(chosen[0], StoredColumn) else np.stack(chosen, axis=-1)
-
-    def __matmul__(self, w: Array) -> Array:
-        product = np.empty((len(self), *w.shape[1:]))
-        for rows in row_blocks(self):
-            product[rows] = self[rows] @ w
-        return product

@@ -30,9 +30,17 @@ class Rows:
 
     @cached_property
     def sample(self) -> Self:
-        return self.at_most(min(SAMPLE_ROWS, SAMPLE_CELLS // self.X.shape[1]))
+        return self._drawn(self._sample_size)
 
     def at_most(self, rows: int) -> Self:
+        """Picking rows out of a long table is slow, so a few are picked out of its sample."""
+        return (self.sample if rows <= self._sample_size else self)._drawn(rows)
+
+    @property
+    def _sample_size(self) -> int:
+        return int(min(SAMPLE_ROWS, SAMPLE_CELLS // self.X.shape[1]))
+
+    def _drawn(self, rows: int) -> Self:
         if len(self.y) <= rows:
             return self
         chosen = np.sort(np.random.default_rng(0).choice(len(self.y), rows, replace=False))

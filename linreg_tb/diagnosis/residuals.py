@@ -6,6 +6,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Finding, advised
+from linreg_tb.core.model import Model
 from linreg_tb.core.settings import SQUARED
 from linreg_tb.core.wording import listed, number
 from linreg_tb.diagnosis.data_findings import data_findings
@@ -119,9 +120,9 @@ def _robust_line(problem: TableTraining) -> Array | None:
 
 def _outliers(problem: TableTraining, line: Array, limit: float) -> Finding | None:
     train = problem.train
-    sizes = np.abs(train.X @ line[:-1] + line[-1] - train.y)
+    sizes = Model({"w": line[:-1], "b": line[-1]}).misses(train.X, train.y)
     gross = sizes[sizes > limit]
-    if not 0 < len(gross) <= FEW * len(sizes) or gross @ gross < 0.4 * sizes @ sizes:
+    if not 0 < len(gross) <= FEW * len(sizes) or gross @ gross < 0.4 * (sizes @ sizes):
         return None
     rows = f"{len(gross):,} of the {len(sizes):,} rows {'lies' if len(gross) == 1 else 'lie'}"
     farthest = f"{problem.data.encoding.target.name} = {number(train.y[sizes.argmax()], 4)}"

@@ -94,8 +94,9 @@ class Optimum:
             start = bowl.scaling.to_scaled(robust.line)
         if landscape.rows > 2 * WARM_UP_ROWS:
             rough = newton(landscape.rough(WARM_UP_ROWS), start, unit)
-            if not isinstance(rough, Separation) and landscape.loss(rough) < landscape.loss(start):
-                start = rough
+            if not isinstance(rough, Separation):
+                both = np.array([start, rough])
+                start = both[landscape.loss(both).argmin()]
         return cls(landscape, bowl, newton(landscape, start, unit))
 
     @property

@@ -52,6 +52,9 @@ def _for_curves(problem: ConvexProblem) -> tuple[Settings, float]:
     flattest, distance = _flattest(problem), _distance(problem)
     free = not settings.batch_size and not {"optimizer", "lr", "momentum"} & given.keys()
     watchable = problem.rows <= WATCHABLE_ROWS
+    if free and not (watchable or settings.l1):
+        # The loss is seldom as curved as its bound. With any momentum, 4/3 of this rate is still stable.
+        steepest = max(float(problem.curvatures[-1]), steepest / 1.3)
     if free and steepest / flattest > (PLAIN_UP_TO if watchable else LONG_PLAIN_UP_TO):
         # Unlike plain momentum, Nesterov's is sure to converge where the curvature changes on the way.
         root = math.sqrt(flattest / steepest)
@@ -111,6 +114,10 @@ def _flattest(problem: ConvexProblem) -> float:
     """The least curvature at the optimum, or that of the way there, where the loss is nearly straight."""
     if not problem.optimum.exists:
         return problem.bound.flattest / 100
-    fall = float(problem.landscape.loss(problem.start)) - problem.optimum.loss
+    assert problem.landscape.optimum is not None
+    first, least = problem.landscape.rough(WATCHABLE_ROWS).loss(
+        np.array([problem.start, problem.landscape.optimum])
+    )
+    fall = float(first - least)
     on_the_way = 2 * fall / _distance(problem) ** 2 if fall > 1e-12 * problem.optimum.loss else math.inf
     return float(min(problem.curvatures[0], on_the_way))

@@ -1,9 +1,9 @@
 """The landscape of a line under any loss and penalty, worked out from its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -63,44 +63,56 @@ class LinearLandscape(Landscape):
 
     def gradient(self, theta: Array) -> Array:
         """Where the L1 penalty has a corner, the least steep of its slopes."""
-        smooth = self.smooth_gradient(theta)
+        (slopes,) = _means(self.scaled, theta, self._slopes)
+        smooth = slopes + theta @ self.l2_curvature
         at_zero = smooth - smooth.clip(-self.l1_slopes, self.l1_slopes)
         return np.where(theta == 0, at_zero, smooth + self.l1_slopes * np.sign(theta))
 
-    def smooth_gradient(self, theta: Array) -> Array:
-        """Of all but the L1 penalty."""
-        total = np.zeros_like(theta)
-        for Z, y, score in _in_chunks(self.scaled, theta):
-            slopes = self.row_loss.slope(score, y)
-            total[..., :-1] += slopes @ Z
-            total[..., -1] += slopes.sum(axis=-1) * self.settings.intercept
-        return total / self.rows + theta @ self.l2_curvature
-
     def curvature(self, theta: Array) -> Array:
-        total = np.zeros((len(theta), len(theta)))
-        for Z, y, score in _in_chunks(self.scaled, theta):
-            bends = self.row_loss.bend(score, y)
-            total[:-1, :-1] += (Z.T * bends) @ Z
-            if self.settings.intercept:
-                total[-1] += np.append(bends @ Z, bends.sum())
-        total[:, -1] = total[-1]
-        return total / self.rows + self.l2_curvature
+        (bends,) = _means(self.scaled, theta, self._bends)
+        return bends + self.l2_curvature
+
+    def around(self, theta: Array) -> tuple[Array, Array, Array]:
+        """In one pass: the loss, the gradient of all but the L1 penalty, and the curvature."""
+        losses, slopes, bends = _means(
+            self.scaled, theta, partial(_losses, self.row_loss), self._slopes, self._bends
+        )
+        return losses + self.penalty(theta), slopes + theta @ self.l2_curvature, bends + self.l2_curvature
 
     def predict(self, theta: Array, X: Array) -> Array:
         line = self.layout.split(self.scaling.to_units(theta))
         return Model(line, logistic=self.settings.loss == "logistic").predict(X)
 
+    def _slopes(self, Z: Array, y: Array, score: Array) -> Array:
+        slopes = self.row_loss.slope(score, y)
+        of_b = slopes.sum(axis=-1, keepdims=True) * self.settings.intercept
+        return np.asarray(np.append(slopes @ Z, of_b, axis=-1))
+
+    def _bends(self, Z: Array, y: Array, score: Array) -> Array:
+        bends, total = self.row_loss.bend(score, y), np.zeros((self.layout.size, self.layout.size))
+        total[:-1, :-1] = (Z.T * bends) @ Z
+        if self.settings.intercept:
+            total[-1] = total[:, -1] = np.append(bends @ Z, bends.sum())
+        return total
+
 
 def mean_loss(row_loss: RowLoss, rows: Rows, lines: Array) -> Array:
     """Of one (w…, b), or of each of many."""
-    sums = [row_loss.value(score, y).sum(axis=-1) for _, y, score in _in_chunks(rows, lines)]
-    return np.asarray(np.sum(sums, axis=0) / len(rows.y))
+    return _means(rows, lines, partial(_losses, row_loss))[0]
 
 
-def _in_chunks(rows: Rows, lines: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """X, y and each line's scores, for as many rows at a time as stay in the processor's cache."""
+def _losses(row_loss: RowLoss, Z: Array, y: Array, score: Array) -> Array:
+    return np.asarray(row_loss.value(score, y).sum(axis=-1))
+
+
+def _means(rows: Rows, lines: Array, *sums: Callable[[Array, Array, Array], Array]) -> list[Array]:
+    """Each of `sums` gets X, y and the lines' scores, for as many rows as stay in the processor's cache."""
     count, features = lines.size // lines.shape[-1], rows.X.shape[1]
-    chunk = max(features, 64, CHUNK_CELLS // (4 * count + features))
+    chunk = max(features, 64, CHUNK_CELLS // (3 * count + features))
+    totals: list[Any] = [0] * len(sums)
     for start in range(0, len(rows.y), chunk):
-        X = rows.X[start : start + chunk]
-        yield X, rows.y[start : start + chunk], lines[..., :-1] @ X.T + lines[..., -1:]
+        X, y = rows.X[start : start + chunk], rows.y[start : start + chunk]
+        score = lines[..., :-1] @ X.T
+        score += lines[..., -1:]
+        totals = [total + of(X, y, score) for total, of in zip(totals, sums, strict=True)]
+    return [np.asarray(total / len(rows.y)) for total in totals]

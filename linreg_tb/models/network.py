@@ -1,7 +1,7 @@
 """A small network on a table. It trains on standardised features, and on a standardised target."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +13,7 @@ from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.landscape import Landscape
 from linreg_tb.core.limits import MAX_PARAMETERS
-from linreg_tb.core.model import Model, layout_of
+from linreg_tb.core.model import CHUNK_CELLS, Model, layout_of
 from linreg_tb.core.settings import USES_MOMENTUM, Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows
@@ -68,6 +68,9 @@ class NetworkLandscape(Landscape):
     def predict(self, theta: Array, X: Array) -> Array:
         return self.model(theta).predict(X)
 
+    def predict_each(self, path: Sequence[Array], X: Array) -> Array:
+        return np.concatenate([model.predict(X) for model in self._in_groups(np.array(path), len(X))])
+
     def loss(self, theta: Array) -> Array:
         return self.error(theta, self.train) + self.penalty(theta)
 
@@ -75,12 +78,9 @@ class NetworkLandscape(Landscape):
         return np.asarray(theta**2 @ self._ridge) if self.settings.l2 else np.zeros(theta.shape[:-1])
 
     def error(self, path: Array, rows: Rows) -> Array:
-        many = self.layout.split(self.scaling.to_units(self.layout, np.atleast_2d(path)))
-        errors = []
-        for parameters in zip(*many.values(), strict=True):
-            model = Model(dict(zip(many, parameters, strict=True)), self.settings.activation)
-            errors.append(self.row_loss.value(model.score(rows.X), rows.y).sum() / len(rows.y))
-        return np.reshape(errors, path.shape[:-1])
+        models = self._in_groups(path.reshape(-1, self.layout.size), len(rows.y))
+        errors = [self.row_loss.value(model.score(rows.X), rows.y).mean(axis=-1) for model in models]
+        return np.concatenate([[], *errors]).reshape(path.shape[:-1])
 
     def gradient(self, theta: Array) -> Array:
         if theta.ndim > 1:
@@ -100,6 +100,11 @@ class NetworkLandscape(Landscape):
         nudges = 1e-6 * np.eye(len(theta))
         slopes = (self.gradient(theta + nudges) - self.gradient(theta - nudges)) / 2e-6
         return (slopes + slopes.T) / 2
+
+    def _in_groups(self, path: Array, rows: int) -> Iterator[Model]:
+        """As many models in each as stay in the processor's cache with these rows."""
+        size = max(1, CHUNK_CELLS // (rows * max(self.settings.hidden)))
+        return (self.model(path[first : first + size]) for first in range(0, len(path), size))
 
 
 @dataclass(frozen=True, eq=False)

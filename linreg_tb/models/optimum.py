@@ -23,18 +23,21 @@ class Separation:
 def newton(landscape: LinearLandscape, theta: Array, unit: float) -> Array | Separation:
     """Jump to the bottom of the bowl that fits here, again and again. `unit` is a typical change of score."""
     may_separate = landscape.settings.loss == "logistic" and not landscape.settings.penalised
-    loss = landscape.loss(theta)
+    loss, gradient, hessian = landscape.around(theta)
     for iteration in range(MOST_ITERATIONS):
-        gradient, hessian = landscape.smooth_gradient(theta), landscape.curvature(theta)
         hessian += DAMPING * (hessian.max() or 1.0) * np.eye(len(theta))
         step = _lasso_step(hessian, gradient, landscape.l1_slopes, theta)
         if np.abs(step).max() <= 1e-7 * unit + 1e-14 * np.abs(theta).max():
             return theta + step
         if may_separate and iteration >= 5 and (parted := _separation(landscape, theta, step, iteration)):
             return parted
-        while (lower := landscape.loss(theta + step)) > loss * (1 + 1e-14):
-            step = step / 2
-        theta, loss = theta + step, lower
+        allowed = loss * (1 + 1e-14)
+        loss, gradient, hessian = landscape.around(theta + step)
+        if loss > allowed:
+            while landscape.loss(theta + step) > allowed:
+                step = step / 2
+            loss, gradient, hessian = landscape.around(theta + step)
+        theta = theta + step
     return theta
 
 

@@ -69,8 +69,8 @@ class Logistic(RowLoss):
     """In terms of the log-odds of the wrong class, which keeps the digits of a nearly certain row."""
 
     def value(self, score: Array, y: Array) -> Array:
-        wrong = (1 - 2 * y) * score
-        return np.asarray(np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong))))
+        wrong, size = (1 - 2 * y) * score, np.abs(score)
+        return np.asarray((wrong + size) / 2 + np.log1p(np.exp(-size)))
 
     def slope(self, score: Array, y: Array) -> Array:
         sign = 1 - 2 * y

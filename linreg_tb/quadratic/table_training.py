@@ -201,11 +201,10 @@ class TableTraining(Training):
 
     def scores(self, theta: Array, rows: TableRows) -> dict[str, Any]:
         model = self.model(theta)
-        score = model.score(rows.X)
         if model.logistic:
-            confusion = np.bincount(2 * (rows.y > 0) + (score > 0), minlength=4).reshape(2, 2)
-            return {"accuracy": float(np.trace(confusion) / len(score)), "confusion": confusion.tolist()}
-        misses = np.abs(np.subtract(score, rows.y, out=score), out=score)  # a long table's are large
+            confusion = np.bincount(2 * (rows.y > 0) + (model.score(rows.X) > 0), minlength=4).reshape(2, 2)
+            return {"accuracy": float(np.trace(confusion) / len(rows.y)), "confusion": confusion.tolist()}
+        misses = model.misses(rows.X, rows.y)
         # The moments lose no digit to rounding.
         mse = float(np.mean(misses**2) if model.depth else rows.moments.mse(self.in_units(theta)))
         variance = float(rows.moments.std[-1] ** 2)

@@ -1,6 +1,7 @@
 """Which steps of a descent are kept, and when it is over."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from linreg_tb.runs.patience import Patience
 BLOWN_UP = 1e12  # times the first loss: far beyond any overshoot that comes back
 KEPT_NUMBERS = 24_000_000  # of all the kept steps together, so a large model keeps fewer
 FEWEST_POINTS = 3
+COSTLY = 5e6  # multiply-adds for one loss
 
 
 class KeptSteps:
@@ -35,7 +37,7 @@ class KeptSteps:
         self._next = int(np.searchsorted(self._wanted, first_step, side="right"))  # a place in `_wanted`
         self._measured: list[Trace] = []
         self._waiting = [(first_step, start)]  # kept, but their loss is not worked out yet
-        self._latest, self.count = (first_step, start), first_step
+        self._start, self._latest, self.count = start, (first_step, start), first_step
         self.blew_up = self.arrived = False
 
     @property
@@ -69,7 +71,7 @@ class KeptSteps:
         if self._next < len(self._wanted) and self.count >= self._wanted[self._next]:
             end = int(np.searchsorted(self._wanted, self.count, side="right"))
             steps, self._next = self._wanted[self._next : end], end
-            self._keep_until_over(self._with_loss(steps, path[steps - before - 1]))
+            self._keep_until_over(steps, path[steps - before - 1])
             self._make_room()
 
     def trace(self, with_latest: bool = True) -> Trace:
@@ -95,21 +97,32 @@ class KeptSteps:
             self._waiting = []
 
     @np.errstate(all="ignore")
-    def _keep_until_over(self, part: Trace) -> None:
-        if self._waiting:
-            assert self.landscape
-            self._measure_waiting()
-            at_zero = self.landscape.loss(np.zeros(part.parameters.shape[1]))
-            self._ceiling = BLOWN_UP * max(self._measured[0].loss[0], at_zero)
-        blown = ~(np.isfinite(part.loss) & (part.loss <= self._ceiling))
-        over = blown | self._has_arrived(part.parameters) if self._has_arrived else blown
+    def _keep_until_over(self, steps: Steps, path: Array) -> None:
+        gauge, ceiling = self._gauge
+        part = Trace(steps, path, gauge.loss(path))
+        blown = ~(np.isfinite(part.loss) & (part.loss <= ceiling))
+        over = blown | self._has_arrived(path) if self._has_arrived else blown
         if over.any():
             part = part[: int(over.argmax()) + 1]
             self.count = int(part.steps[-1])
             self._latest = (self.count, part.parameters[-1])
             self.blew_up = bool(blown[len(part) - 1])
             self.arrived = not self.blew_up
-        self._measured.append(part)
+        if gauge is self.landscape:
+            self._measure_waiting()
+            self._measured.append(part)
+        else:
+            self._waiting += zip(part.steps.tolist(), part.parameters, strict=True)
+
+    @cached_property
+    def _gauge(self) -> tuple[Landscape, float]:
+        """What tells a blow-up, and its loss that counts as one.
+
+        Of many rows a sample tells it as well. The real losses then wait, as one pass gives many at once.
+        """
+        assert self.landscape
+        gauge = self.landscape.rough() if self.landscape.cost > COSTLY else self.landscape
+        return gauge, BLOWN_UP * gauge.loss(np.array([self._start, 0 * self._start])).max()
 
     def _make_room(self) -> None:
         """Past the room, drop a quarter: the steps that are nearest the one before, on a log scale."""

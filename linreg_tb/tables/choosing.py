@@ -137,7 +137,7 @@ def _feature_or_reason(table: Table, name: str, has_others: bool) -> Array | Cat
         feature = read_feature(table, name)
     except columns.MixedColumnError:
         return "numbers mixed with text, first on " + table.first_place(read_numbers(table, name).words)
-    filled = len(table) - int(columns.is_missing(feature).sum())
+    filled = len(table) - int(np.count_nonzero(columns.is_missing(feature)))
     if not filled or (has_others and 2 * filled < len(table)):
         return "empty in most rows"
     if isinstance(feature, Category):

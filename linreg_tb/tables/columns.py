@@ -10,6 +10,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.stored import rows_where
 from linreg_tb.tables import cells
 from linreg_tb.tables.table import Indices, Mask, Table, Text, as_text, fold, quote, tidy
 
@@ -41,7 +42,7 @@ class Category:
 
 
 def is_missing(column: Array | Category) -> Mask:
-    return column.codes < 0 if isinstance(column, Category) else np.isnan(column)
+    return column.codes < 0 if isinstance(column, Category) else rows_where(np.isnan, column)
 
 
 def holds_numbers(table: Table, name: str) -> bool:
@@ -102,7 +103,7 @@ def trusted(table: Table, name: str) -> Array:
             "nothing shows whether that mark is a decimal or separates thousands. "
             "Save the table with no thousands separators, or with one more decimal place."
         )
-    if (infinite := np.isinf(read.values)).any():
+    if (infinite := rows_where(np.isinf, read.values)).any():
         raise InputError(
             f"Column {name!r} is infinite on {table.first_place(infinite)}. "
             f"Mend it, or pass --na={read.values[infinite.argmax()]} to drop such rows."

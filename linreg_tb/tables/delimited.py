@@ -15,7 +15,7 @@ from linreg_tb.tables.layout import Row, filled, is_blank
 from linreg_tb.tables.separators import SPACES, find_separator, split
 
 HEAD_ROWS = 300  # the layout is judged from these
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 24
 # A block is a frame of the columns "0", "1", …, with each row's place before them and its length after.
 PLACE, LENGTH = "place", "length"
 _COMMENT = re.compile(r"\s*(#\s|##|//)")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from linreg_tb.core import limits
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError, unknown
+from linreg_tb.core.stored import rows_where
 
 SAMPLE_ROWS = 1_000
 Mask = NDArray[np.bool_]
@@ -103,7 +104,7 @@ def find_column(name: str, names: Collection[str]) -> str:
 def is_empty(column: Column) -> bool:
     if isinstance(column, Text):
         return not any(map(str.strip, column.values))
-    return bool(np.isnan(column).all())
+    return bool(rows_where(np.isnan, column).all())
 
 
 def tidy(text: str) -> str:

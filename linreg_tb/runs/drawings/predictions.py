@@ -36,7 +36,7 @@ def predictions(
         tables["probe"] = inputs.over(math.isqrt(MAP_NUMBERS // classes)) if mapped else inputs.along()
         arrays = {"inputs": np.array(inputs.columns), "probe": tables["probe"]}
     X, ends = np.vstack([*tables.values()]), np.cumsum([len(each) for each in tables.values()])
-    outputs = np.array([landscape.predict(theta, X) for theta in path])
+    outputs = landscape.predict_each(path, X)
     for part, output in zip(tables, np.split(outputs, ends[:-1], axis=1), strict=True):
         if part == "probe":
             arrays["probe_predicted"] = _compact(_scores(output, classes).reshape(len(path), -1), classes)
@@ -91,14 +91,12 @@ def _units(landscape: Landscape, path: list[Array], probe: Array, classes: int) 
     biases = [int(each.item()) for each in places.values() if each.size == 1]
     share = FAINT if classes else 1.0
 
-    def output(theta: Array, kept: NDArray[np.intp]) -> Array:
-        cut, places = theta.copy(), outgoing[kept]
-        cut[[*outgoing, *biases]] = 0
-        cut[places] = share * theta[places]
-        return _scores(landscape.predict(cut, probe), classes) / share
-
     def added(theta: Array, units: NDArray[np.intp]) -> Array:
-        return np.array([output(theta, unit) for unit in units[:, None]]) - output(theta, units[:0])
+        cut = np.tile(theta, (len(units) + 1, 1))  # one with each unit alone, and one with none
+        cut[:, [*outgoing, *biases]] = 0
+        cut[np.arange(len(units)), outgoing[units]] = share * theta[outgoing[units]]
+        outputs = _scores(landscape.predict_each(list(cut), probe), classes) / share
+        return np.asarray(outputs[:-1] - outputs[-1])
 
     # These are only guessed to be the output's weights. If they are, the whole is the parts plus a constant.
     every = np.arange(len(outgoing))
