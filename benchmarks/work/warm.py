@@ -66,7 +66,8 @@ def mini_batch(side, size, features):
         line, rows = (np.zeros(features), np.zeros(())), jax.device_put((X, y))
         in_order = np.tile(np.arange(len(y)), (epochs_a_call, 1))
         for _ in range(MINI_BATCH_EPOCHS // epochs_a_call):  # numpy shuffles far faster than jax.random
-            line, _ = descend(line, *rows, random.permuted(in_order, axis=1).reshape(-1, size))
+            order = in_order.copy()
+            line, _ = descend(line, *rows, random.permuted(order, axis=1, out=order).reshape(-1, size))
         return np.append(*line)
 
     return by_jax

@@ -24,7 +24,7 @@ def train(task: Task, observer: Observer) -> None:
         step(X, y, lr)
         return model.theta()
 
-    if observer.graph(capture(tf.function(step, autograph=False), *inputs)):
-        for (X, y), lr in zip(dataset_of(task.X, task.y, task.batches), task.each_rate(), strict=False):
-            if not observer.steps(step_and_tell(X, y, lr).numpy()):
-                break
+    observer.graph(capture(tf.function(step, autograph=False), *inputs))
+    for (X, y), lr in zip(dataset_of(task.X, task.y, task.batches), task.each_rate(), strict=False):
+        if not observer.steps(step_and_tell(X, y, lr).numpy()):
+            break

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.patience import Patience
 from linreg_tb.runs.recorder import Recorder
 from linreg_tb.train import xla_loop
-from linreg_tb.train.task import Task
+from linreg_tb.train.task import Observer, Task
 from linreg_tb.train.tutorials import TUTORIALS
 from linreg_tb.train.wires import TaskGraph
 
@@ -29,30 +28,6 @@ MEASURING = 1e9  # multiplications for the losses at the kept steps, where each 
 FEWEST_POINTS = 60
 TRIAL_POINTS = 40
 TRIAL_WORK = 3e9
-
-
-@dataclass(frozen=True)
-class Reporter:
-    """The observer that a variant is given."""
-
-    recorder: Recorder
-    task: Task
-    carry_on: Callable[[], bool] = lambda: True
-    draws: bool = True
-    trains: bool = True
-
-    def graph(self, traced: Traced, summary: str = "") -> bool:
-        if self.draws:
-            self.recorder.graph(TaskGraph(traced, self.task), summary)
-        return self.trains
-
-    def steps(self, path: Array) -> bool:
-        kept = self.recorder.kept
-        if kept.going:
-            kept.extend(path if path.ndim == 2 else path[None])
-            if self.recorder.due:
-                self.recorder.write_live()
-        return self.carry_on() and kept.going
 
 
 def train(problem: TableTraining, logdir: Path, stem: str) -> Path:
@@ -63,18 +38,27 @@ def train(problem: TableTraining, logdir: Path, stem: str) -> Path:
     def judge(trace: Trace, known: str | None) -> tuple[TableTraining, Diagnosis]:
         return problem, diagnose_fit(problem, trace, known, kept.best_step, partial(_trial, ctrl_c.is_set))
 
-    def carry_on() -> bool:
+    def draw(traced: Traced, summary: str = "") -> None:
+        recorder.graph(TaskGraph(traced, task), summary)
+
+    def record(path: Array) -> bool:
+        if kept.going:
+            kept.extend(np.atleast_2d(path))
+            if recorder.due:
+                recorder.write_live()
         report(stem, kept.count, total)
-        return not ctrl_c.is_set()
+        return kept.going and not ctrl_c.is_set()
 
     task, variant = Task(problem), TUTORIALS[settings.variant].train
-    reporter = Reporter(Recorder(kept, judge, settings.variant), task, carry_on)
-    with deferred_interrupt() as ctrl_c, small_job(), reporter.recorder.open(logdir, stem) as path:
-        if task.shown != task.objective:  # the picture is of the step on the real rows
+    recorder = Recorder(kept, judge, settings.variant)
+    with deferred_interrupt() as ctrl_c, small_job(), recorder.open(logdir, stem) as path:
+        if task.shown == task.objective:
+            variant(task, Observer(draw, record))
+        else:  # stand-in rows train, but the picture is of the step on the real ones
             shown = copy(task)
             shown.objective = task.shown
-            variant(shown, replace(reporter, trains=False))
-        variant(task, replace(reporter, draws=task.shown == task.objective))
+            variant(shown, Observer(draw, steps=lambda path: False))
+            variant(task, Observer(_no_picture, record))
         if kept.going and kept.count < total:
             raise KeyboardInterrupt
     return path
@@ -90,17 +74,8 @@ def _kept_steps(problem: TableTraining, most: int) -> KeptSteps:
     )
 
 
-@dataclass(frozen=True)
-class _Unrecorded:
-    kept: KeptSteps
-    carry_on: Callable[[], bool]
-
-    def graph(self, traced: Traced, summary: str = "") -> bool:
-        return True
-
-    def steps(self, path: Array) -> bool:
-        self.kept.extend(path)
-        return self.kept.going and self.carry_on()
+def _no_picture(traced: Traced, summary: str = "") -> None:
+    pass
 
 
 @np.errstate(all="ignore")
@@ -110,5 +85,10 @@ def _trial(interrupted: Callable[[], bool], problem: TableTraining) -> Trace | N
     most = TRIAL_WORK / (task.batches.size * (task.layout.size + 10 + 10 * sum(problem.settings.hidden)))
     if most < 30 or (problem.settings.schedule != "constant" and most < problem.total_steps):
         return None
-    xla_loop.train(task, _Unrecorded(kept, lambda: kept.count < most and not interrupted()))
+
+    def keep(path: Array) -> bool:
+        kept.extend(path)
+        return kept.going and kept.count < most and not interrupted()
+
+    xla_loop.train(task, Observer(_no_picture, keep))
     return None if kept.going and kept.count < problem.total_steps else kept.trace()

@@ -27,9 +27,9 @@ def train(task: Task, observer: Observer) -> None:
         def after_update(number: int, logs: object) -> None:
             model.stop_training = not observer.steps(parts.theta_of(model))
 
-        if observer.graph(capture(model, *parts.batch_specs(task), names=names), summary):
-            watcher = keras.callbacks.LambdaCallback(
-                on_train_batch_begin=before_update, on_train_batch_end=after_update
-            )
-            dataset = dataset_of(task.X, task.y[:, None], task.batches)
-            model.fit(dataset, shuffle=False, verbose=0, callbacks=[watcher])
+        observer.graph(capture(model, *parts.batch_specs(task), names=names), summary)
+        callback = keras.callbacks.LambdaCallback(
+            on_train_batch_begin=before_update, on_train_batch_end=after_update
+        )
+        dataset = dataset_of(task.X, task.y[:, None], task.batches)
+        model.fit(dataset, shuffle=False, verbose=0, callbacks=[callback])

@@ -1,9 +1,9 @@
 """What a variant is given, and whom it reports to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,9 +113,6 @@ def _stands_in(problem: TableTraining) -> bool:
     return many or settings.scale == "whiten"  # whitening real rows would round away digits
 
 
-class Observer(Protocol):
-    def graph(self, traced: Any, summary: str = "") -> bool:
-        """Take the graph of one training step, before the first step runs. False means stop."""
-
-    def steps(self, path: Array) -> bool:
-        """Take θ after one update, or after each of many, one a row. False means stop."""
+class Observer(NamedTuple):
+    graph: Callable[..., object]  # takes one step's graph, and any summary of the model, before training
+    steps: Callable[[Array], bool]  # takes θ after one update, or after each of many. False means stop.

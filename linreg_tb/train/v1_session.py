@@ -34,8 +34,7 @@ def train(task: Task, observer: Observer) -> None:
             updated = model.theta()
         initialize = v1.global_variables_initializer()
 
-    if not observer.graph(capture(graph, outputs=[update, loss], loss=loss)):
-        return
+    observer.graph(capture(graph, outputs=[update, loss], loss=loss))
     # These graphs are so small that handing their ops to other threads costs more than running them.
     config = v1.ConfigProto(inter_op_parallelism_threads=-1, device_count={"GPU": 0})
     with v1.Session(graph=graph, config=config) as session:

@@ -20,7 +20,8 @@ from linreg_tb.train.optimizers import Optimizer
 from linreg_tb.train.task import Objective, Observer, Task
 from linreg_tb.train.tf_model import Network
 
-JOINED_BLOCKS = 8
+JOINED_BLOCKS = 12
+FEWEST_CALLS = 8
 
 
 class Program(tf.Module):  # type: ignore[misc]
@@ -103,18 +104,17 @@ def train(task: Task, observer: Observer) -> None:
     settings, batches = task.settings, task.batches
     shape = (task.batch_rows, task.X.shape[1])
     program = _program(threading.get_ident(), shape, settings.optimizer, task.objective)
-    if not observer.graph(program.traced):
-        return
+    observer.graph(program.traced)
     program.reset(task)
     X = _without_a_copy(task.X)
     y, *more = (tf.constant(each, tf.float64) for each in (task.y, settings.momentum, task.l1))
 
     # Long runs of mini-batches take several blocks a call, as a call costs as much as a hundred steps.
-    is_long = settings.batch_size and 1 < batches.block_epochs <= batches.epochs / JOINED_BLOCKS
-    joined = min(JOINED_BLOCKS, batches.size) if is_long else 1
+    joined = 1
+    if settings.batch_size and batches.block_epochs > 1:
+        joined = min(JOINED_BLOCKS, batches.size, batches.epochs // batches.block_epochs // FEWEST_CALLS) or 1
     call_epochs, done = joined * batches.block_epochs, 0
-    blocks = _shuffled_ahead(batches, joined) if settings.batch_size else batches.blocks()
-    for block in blocks:
+    for block in _shuffled_ahead(batches, joined) if settings.batch_size else batches.blocks():
         # A new shape would compile anew, so the last call's is that of the others, and it ends early.
         epochs, per_epoch = tf.constant(len(block)), math.ceil(block.shape[1] / batches.size)
         rates = task.rates(done + np.arange(call_epochs * per_epoch))
