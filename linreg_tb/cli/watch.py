@@ -10,6 +10,7 @@ import click
 from linreg_tb.cli import options
 from linreg_tb.cli.training import ALL_DIVERGED
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import check_name, slug
 
 if TYPE_CHECKING:
     from linreg_tb.views.results import Run
@@ -48,17 +49,16 @@ def command(
       linreg-tb watch train.py --epochs 20
     """
     from linreg_tb.cli.board import serve
-    from linreg_tb.runs import store
     from linreg_tb.views.launcher import Board, open_in_browser
     from linreg_tb.watching.child import Child
     from linreg_tb.watching.notebooks import notebook_code
 
-    store.check_name(name)
+    check_name(name)
     if script.suffix.lower() == ".ipynb":
         notebook_code(script)  # a damaged one is refused here, in one line
     elif script.suffix.lower() not in (".py", ".pyw", ""):
         raise InputError(f"{script} is not a .py or .ipynb file. For a table, use: linreg-tb fit")
-    stem = name or store.slug(script.stem)
+    stem = name or slug(script.stem)
     child = partial(Child, script, arguments, logdir, name, as_json)
     with ExitStack() as stack:
         server = stack.enter_context(Board(logdir, port)) if board or (follow and board is None) else None
@@ -110,8 +110,8 @@ def _follow(script: Path, saved: Any, child: Callable[..., "Child"], as_json: bo
                 spare = newer.enter_context(child(spare=True))
                 older.close()
                 while (now := _saved_at(script)) in (saved, None):
-                    time.sleep(0.05)
-                time.sleep(0.05)  # an editor may write in two goes
+                    time.sleep(0.02)
+                time.sleep(0.02)  # an editor may write in two goes
                 saved = _saved_at(script) or now
                 if _run(spare, script, as_json)[0] == 130:
                     raise KeyboardInterrupt

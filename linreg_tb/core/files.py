@@ -25,6 +25,18 @@ def log_directory(logdir: str | Path) -> Path:
     return Path(os.path.expanduser(logdir))  # noqa: PTH111 (Path's own raises for an unknown ~name)
 
 
+def check_name(name: str | None) -> None:
+    if name is not None and not re.fullmatch(r"\w[\w.=+ -]{0,99}", name):
+        raise InputError(
+            f"The name {name!r} cannot name a folder. Start with a letter or a digit, "
+            "and go on with those, spaces and . = + - _ (100 at the most)."
+        )
+
+
+def slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text)[:24].strip("-") or "run"
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A new, empty file to write to, which takes the place of `path` only once it is whole."""

@@ -17,6 +17,7 @@ from rich.table import Column, Table
 import linreg_tb
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import slug
 from linreg_tb.lectures.names import View, rows, runs_made_since
 from linreg_tb.lectures.parsing import Code, Lecture, mistake
 from linreg_tb.runs import store
@@ -78,7 +79,7 @@ class BlockRunner:
         filename = f"<{self._lecture.path.name}, line {code.line}>"
         # AutoGraph and `watch` read the source back.
         linecache.cache[filename] = (len(code.text), None, code.text.splitlines(keepends=True), filename)
-        stem = store.slug(self._lecture.heading_over(code).lower())
+        stem = slug(self._lecture.heading_over(code).lower())
         try:
             with redirect_stdout(self._output.printed), _watching_into(self._logdir, stem):
                 exec(compile(code.text, filename, "exec"), self.names)

@@ -36,15 +36,15 @@ class Scaling:
         return np.concatenate([w, (scaled[..., -1] - w @ self.centre)[..., None]], axis=-1)
 
     def to_scaled(self, parameters: Array) -> Array:
-        """The inverse of `to_units`, for one point."""
-        w, b = parameters[:-1], parameters[-1]
-        diagonal = np.diag(self.matrix)
+        """The inverse of `to_units`."""
+        w, diagonal = parameters[..., :-1], np.diag(self.matrix)
         if np.count_nonzero(self.matrix) == np.count_nonzero(diagonal):  # then a zero stays exactly zero
-            return np.append(w / np.where(diagonal, diagonal, np.inf), b + w @ self.centre)
-        lengths = np.linalg.norm(self.matrix, axis=1)
-        lengths[lengths == 0] = 1  # features in very different units must not look like a lost rank
-        scaled = np.linalg.lstsq(self.matrix / lengths[:, None], w / lengths)[0]
-        return np.append(scaled, b + w @ self.centre)
+            scaled = w / np.where(diagonal, diagonal, np.inf)
+        else:
+            lengths = np.linalg.norm(self.matrix, axis=1)
+            lengths[lengths == 0] = 1  # features in very different units must not look like a lost rank
+            scaled = np.linalg.lstsq(self.matrix / lengths[:, None], (w / lengths).T)[0].T
+        return np.concatenate([scaled, (parameters[..., -1] + w @ self.centre)[..., None]], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -97,7 +97,7 @@ class Snapshot:
         parameters = self.layout.split(scaling.to_units(self.layout, arrays["result"]))
         return Model(parameters, settings.activation, settings.loss == "logistic")
 
-    @property
+    @cached_property
     def line(self) -> Array | None:
         """(w…, b) in the data's units at each logged step, where the model is linear in its features."""
         if "line" in self.arrays or not isinstance(self.bowl, TableBowl):
@@ -132,13 +132,15 @@ class Snapshot:
         return blob.getvalue()
 
     @classmethod
-    def from_bytes(cls, blob: bytes) -> Self:
+    def from_bytes(cls, blob: bytes, with_graph: bool = True) -> Self:
+        """The graph's numbers take longest to read."""
         try:
             members = dict(np.load(io.BytesIO(blob), allow_pickle=False))
             summary = Summary.from_json(members.pop("run.json"))
             if "seen" in members:  # as format 1 called them
                 members["parameters"] = members.pop("seen")
-            graph = orjson.loads(members.pop("graph.json"))
+            text = members.pop("graph.json")
+            graph = orjson.loads(text) if with_graph else {"diagram": None, "numbers": {}, "note": ""}
             numbers = {int(step): each for step, each in graph["numbers"].items()}
             diagram = graph["diagram"] and Diagram.from_json(graph["diagram"])
             model = json.loads(members.pop("model.json")) if "model.json" in members else _a_line(summary)

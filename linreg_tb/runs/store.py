@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from linreg_tb.core.errors import InputError, unknown
-from linreg_tb.core.files import DRAFT_PREFIX, log_directory, patiently, replacing
+from linreg_tb.core.files import DRAFT_PREFIX, check_name, log_directory, patiently, replacing
 from linreg_tb.runs.summary import Summary
 
 SUMMARY = "run.json"
@@ -20,18 +20,6 @@ LOCK = "run.lock"
 EVENTS_SUFFIX = ".linreg"
 _EPOCH = 1_767_225_600  # 2026-01-01
 made_here: list[Path] = []  # by this process, oldest first. Others may share its log directory.
-
-
-def check_name(name: str | None) -> None:
-    if name is not None and not re.fullmatch(r"\w[\w.=+ -]{0,99}", name):
-        raise InputError(
-            f"The name {name!r} cannot name a folder. Start with a letter or a digit, "
-            "and go on with those, spaces and . = + - _ (100 at the most)."
-        )
-
-
-def slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text)[:24].strip("-") or "run"
 
 
 @contextmanager

@@ -1,14 +1,13 @@
 """Train one run, or log one graph. Input is checked before TensorFlow is imported."""
 
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Unpack
 
+from linreg_tb.core.files import check_name, slug
 from linreg_tb.core.settings import FitOptions, checked, separated
 from linreg_tb.models.problems import problem_of
 from linreg_tb.quadratic.table_training import TableTraining
-from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import Summary
 from linreg_tb.tables.loading import load_dataset
@@ -37,11 +36,11 @@ def fit(
 
     With no training options, descent reaches the optimum.
     """
-    store.check_name(name)
+    check_name(name)
     table, training = separated(options)
     given = checked({**training, "variant": variant})
     data = load_dataset(X, y, **table)
-    return train(problem_of(data, given), logdir, name or store.slug(data.name))
+    return train(problem_of(data, given), logdir, name or slug(data.name))
 
 
 def train(problem: TableTraining, logdir: str | Path, stem: str) -> Run:
@@ -56,17 +55,9 @@ def write_graph(
     """Log the graph of a function, a tf.Module, a v1 Graph or a Keras model, both legible and as traced."""
     from linreg_tb.graphs.capture import capture
     from linreg_tb.graphs.simplify import simplify
-    from linreg_tb.runs.writer import EventWriter
+    from linreg_tb.runs.still import write_still_run
 
     legible = simplify(capture(thing, *example_inputs))
     own_name = getattr(thing, "__name__", None) or getattr(thing, "name", "graph")
-    with (
-        store.new_run(Path(logdir), name or store.slug(own_name)) as path,
-        closing(EventWriter(path)) as events,
-    ):
-        summary = Summary(run=path.name, created=time.time(), variant="graph")
-        events.graphs(legible.display, legible.raw)
-        events.snapshot(Snapshot(summary, legible.diagram))
-        events.summary(summary)
-        store.save(path, summary)
-    return Run.at(path)
+    snapshot = Snapshot(Summary(run="", created=time.time(), variant="graph"), legible.diagram)
+    return Run.at(write_still_run(logdir, name or slug(own_name), snapshot, legible))

@@ -11,6 +11,7 @@ from typing import Any
 
 from linreg_tb.core.dataset import Dataset
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.files import check_name, slug
 from linreg_tb.core.limits import MAX_SWEEP_RUNS
 from linreg_tb.core.settings import checked, flag, idle, layers_text, separated
 from linreg_tb.diagnosis.own_batches import outlook_of
@@ -19,7 +20,6 @@ from linreg_tb.models.problems import TrainAndTest, problem_of
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.table_training import TableTraining, split
 from linreg_tb.quadratic.tuning import rounded
-from linreg_tb.runs import store
 from linreg_tb.tables.loading import load_dataset
 from linreg_tb.tables.sources import locate
 from linreg_tb.train.api import train
@@ -45,7 +45,7 @@ def sweep(
 
     With no `X`, it takes the variant's tutorial. With no lists, it tries rates on both sides of the limit.
     """
-    store.check_name(name)
+    check_name(name)
     table, training = separated(options)
     grid = _grid({"poly": table.pop("poly", 1), **training, "variant": variant or "xla"})
     if X is None:
@@ -71,7 +71,7 @@ def sweep(
     for given in grid:
         problem(**given)  # a bad one is refused before any is trained
 
-    stem = name or store.slug(variant or data(grid[-1]["poly"]).name)
+    stem = name or slug(variant or data(grid[-1]["poly"]).name)
     sweep_id, runs = uuid.uuid4().hex[:8], []
     for given in grid:
         values = _what_varies(given, grid)

@@ -147,4 +147,4 @@ def _scene(stored: Blob | LiveFile, wanted: tuple[str, ...]) -> tuple[Summary, d
 
 @lru_cache(maxsize=256)  # a whole sweep: a track is far smaller than its snapshot
 def _track(stored: Blob | LiveFile) -> dict[str, Any]:
-    return track(Snapshot.from_bytes(stored.read()))
+    return track(Snapshot.from_bytes(stored.read(), with_graph=False))

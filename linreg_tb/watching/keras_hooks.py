@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -41,7 +41,9 @@ class KerasHooks:
         # A step that was traced before the watching began has left no note of what it differentiates.
         model.make_train_function(force=model not in self._traced_in_sight)
         self._traced_in_sight.add(model)
-        with _stepwise(model, "train_function"):
+        # Keras counts the batches of arrays, and so never asks for one too many.
+        is_counted = bool(self.given) and model.steps_per_execution == 1
+        with _stepwise(model, "train_function", iter if is_counted else _drawn_from):
             yield
 
     def _fit(self, original: Any, model: Any, *arguments: Any, **named: Any) -> Any:
@@ -71,7 +73,7 @@ class KerasHooks:
         model.make_test_function()
         self._eager.validating = keep
         try:
-            with _stepwise(model, "test_function"):
+            with _stepwise(model, "test_function", _drawn_from):
                 scores = original(model, *arguments, **named)
         finally:
             self._eager.validating = None
@@ -107,14 +109,14 @@ def _training_arrays(fit: Any, model: Any, arguments: Any, named: Any) -> list[A
 
 
 @contextmanager
-def _stepwise(model: Any, name: str) -> Iterator[None]:
+def _stepwise(model: Any, name: str, draw: Callable[[Any], Iterator[Any]]) -> Iterator[None]:
     """Given a Python iterator, Keras calls its compiled step with each batch, where that can be seen."""
     function = getattr(model, name)
 
     def in_sight(iterator: Any) -> Any:
         if not isinstance(iterator, tf.data.Iterator):
             return function(iterator)
-        batches = _drawn_from(iterator)
+        batches = draw(iterator)
         return function(chain([next(batches)], batches))
 
     vars(model)[name] = in_sight
@@ -126,6 +128,6 @@ def _stepwise(model: Any, name: str) -> Iterator[None]:
 
 
 def _drawn_from(iterator: Any) -> Iterator[Any]:
-    """`next` would have TensorFlow print a line at the end of the data."""
+    """`next` is three times as quick, but has TensorFlow print a line at the end of the data."""
     while (batch := iterator.get_next_as_optional()).has_value():
         yield batch.get_value()

@@ -13,7 +13,7 @@ import numpy as np
 from linreg_tb.core.backend import small_job, tf
 from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.errors import InputError, unknown
-from linreg_tb.core.files import log_directory
+from linreg_tb.core.files import check_name, log_directory
 from linreg_tb.core.interrupts import deferred_interrupt
 from linreg_tb.core.limits import MAX_STEPS
 from linreg_tb.core.settings import LoopOptions, checked
@@ -21,7 +21,6 @@ from linreg_tb.diagnosis.loops import diagnose_loop
 from linreg_tb.graphs.capture import capture
 from linreg_tb.models.problems import TrainAndTest
 from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
-from linreg_tb.runs import store
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import LIVE_SECONDS, Recorder
 from linreg_tb.tables.loading import load_dataset
@@ -136,7 +135,7 @@ def record(
 
     `loss` is a name, or a function of (prediction, y). `options` describe the loop, and change nothing in it.
     """
-    store.check_name(name)
+    check_name(name)
     for option in options.keys() - set(OPTIONS):
         raise unknown("option", option, (*OPTIONS, "test", "start"))
     function = loss if callable(loss) else None

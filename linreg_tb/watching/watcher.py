@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from linreg_tb.core.backend import tf
-from linreg_tb.core.files import log_directory
+from linreg_tb.core.files import check_name, log_directory, slug
 from linreg_tb.core.limits import MAX_WATCHED_MODELS
 from linreg_tb.diagnosis.crashes import crash_findings
 from linreg_tb.graphs.differentiation import handle_of, noting_derivatives
-from linreg_tb.runs import store
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.still import write_still_run
 from linreg_tb.runs.summary import Summary
@@ -33,9 +32,9 @@ class Watcher:
     _at_own_work = False  # shared, so that one watcher does not follow another's replays
 
     def __init__(self, script: Script, logdir: str | Path, name: str | None) -> None:
-        store.check_name(name)
+        check_name(name)
         self.script, self.logdir = script, log_directory(logdir).absolute()
-        self.stem = name or store.slug(Path(script.source["name"]).stem)
+        self.stem = name or slug(Path(script.source["name"]).stem)
         self.owners = Owners(script)
         self.notes: list[str] = []  # for every run
         self.features: list[str] = []

@@ -33,7 +33,9 @@ def bowl_surface(snapshot: Snapshot, bowl: Bowl, frames: Any, wanted: Sequence[s
     path, size, tags = snapshot.trace.parameters, bowl.layout.size, all_tags(snapshot)
     table = bowl if isinstance(bowl, TableBowl) else None
     # A point is what a user knows: a table's coefficients in its own units, or a script's parameters.
-    to_point, to_theta = _conversions(table) if table else (np.eye(size), np.eye(size))
+    to_point = to_theta = np.eye(size)
+    if table:
+        to_point, to_theta = table.scaling.to_units(to_point), table.scaling.to_scaled(to_theta)
     exact = line_of(snapshot.summary.exact) if table else None
     optimum = bowl.nearest(path[0]) if exact is None else exact @ to_theta
     curvatures, eigenvectors = bowl.spectrum
@@ -120,15 +122,6 @@ def _goals(bowl: Bowl, optimum: Array, start: Array, to_point: Array, to_theta: 
     errors = coefficients(bowl, optimum + steps[:, None] * to_theta)[2].diagonal()
     goals = (bowl.spectrum[1] @ to_point * errors / steps / CONVERGED).T
     return np.asarray(goals[np.argsort(-np.abs(goals) @ np.abs(bowl.offset(start)))[:SENT_WEIGHTS]])
-
-
-def _conversions(bowl: TableBowl) -> tuple[Array, Array]:
-    """The matrices that turn a row θ into (w…, b) in the data's units, and back."""
-    scaling, to_theta = bowl.scaling, np.eye(bowl.layout.size)
-    lengths = np.linalg.norm(scaling.matrix, axis=1, keepdims=True)
-    lengths[lengths == 0] = 1  # features in very different units must not look like a lost rank
-    to_theta[:-1] = np.column_stack([np.linalg.pinv(scaling.matrix / lengths).T / lengths, scaling.centre])
-    return scaling.to_units(np.eye(bowl.layout.size)), to_theta
 
 
 def _unscaled_design(snapshot: Snapshot, bowl: TableBowl, parameters: list[int]) -> Array:

@@ -4,6 +4,7 @@ import { element, svgElement } from "./dom.js";
 import { counted, extent, padded, short } from "./numbers.js";
 
 const [WIDTH, HEIGHT] = [90, 20]; // of each small chart
+const FIRST_ROWS = 120; // a thousand would slow every step of the slider, so the rest wait to be asked for
 
 export const weightsPanel = {
   id: "weights",
@@ -37,7 +38,8 @@ class Weights {
       intervals && { title: "95% interval", text: (i) => interval(intervals[i]) },
     ].filter(Boolean);
     const inSight = verdict === "diverged" ? values.slice(0, 6) : values; // later swings would flatten these
-    this.rows = tags.map((tag, i) => {
+    const listed = this.listsAll ? tags : tags.slice(0, FIRST_ROWS);
+    this.rows = listed.map((tag, i) => {
       const [low, high] = padded(extent([...inSight.map((each) => each[i]), optimum?.[i]]), 0.2);
       const height = (value) =>
         Math.min(Math.max((HEIGHT * (high - value)) / (high - low), -HEIGHT), 2 * HEIGHT);
@@ -69,9 +71,20 @@ class Weights {
       ? "* The interval holds 0: these rows cannot tell it from 0."
       : "";
     this.scroller.replaceChildren(table, element("small", {}, unsure || rest));
+    if (listed.length < tags.length) table.after(this.buttonForAll(tags.length));
+  }
+
+  buttonForAll(count) {
+    const listAll = () => {
+      this.listsAll = true;
+      this.build(this.scene);
+      this.step({ scene: this.scene, frame: this.frame });
+    };
+    return element("button", { onclick: listAll }, `List all ${counted(count, "parameter")}`);
   }
 
   step({ scene, frame }) {
+    this.frame = frame;
     for (const [i, { now, dot, points }] of this.rows.entries()) {
       now.textContent = short(scene.weights.values[frame][i], 5);
       dot.setAttribute("cx", points[frame][0]);
