@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from oracles import least_squares, table
 
 import linreg_tb
-from linreg_tb.diagnosis.residuals import line_findings
+from linreg_tb.diagnosis.fits.residuals import line_findings
 from linreg_tb.models.problems import problem_of
 from linreg_tb.quadratic.uncertainty import student
 from linreg_tb.tables.loading import load_dataset

@@ -8,7 +8,7 @@ import linreg_tb
 from linreg_tb.core.backend import tf
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
-from linreg_tb.diagnosis.loop_losses import flattens
+from linreg_tb.diagnosis.loops.losses import flattens
 from linreg_tb.quadratic.moments import Moments
 from linreg_tb.quadratic.table_bowl import TableBowl
 

@@ -14,7 +14,7 @@ from linreg_tb.core.files import check_name, slug
 
 if TYPE_CHECKING:
     from linreg_tb.views.results import Run
-    from linreg_tb.watching.child import Child
+    from linreg_tb.watching.command.child import Child
 
 
 @click.command("watch", context_settings={"allow_interspersed_args": False})
@@ -50,8 +50,8 @@ def command(
     """
     from linreg_tb.cli.board import serve
     from linreg_tb.views.launcher import Board, open_in_browser
-    from linreg_tb.watching.child import Child
-    from linreg_tb.watching.notebooks import notebook_code
+    from linreg_tb.watching.command.child import Child
+    from linreg_tb.watching.command.notebooks import notebook_code
 
     check_name(name)
     if script.suffix.lower() == ".ipynb":

@@ -1,8 +1,8 @@
-"""Say how a training went, and why. There is one way in for each thing that can be known of it.
+"""Say how a training went, and why. Each folder's `diagnose.py` is the way in.
 
-table_fits.py  The kit's own runs, whose options are known. A cure is tried `by_formula` or `by_retraining`.
-watched.py     A script, whose graph is known. The `checks` read a `case`, and `trials` replay it.
-loops.py       A recorded loop, of which only the path is known. `loop_rules` reads its update off that.
-
-All three put what they see into words with `symptoms`.
+fits/      the kit's own runs, whose options are known
+scripts/   a watched script, whose graph is known
+loops/     a recorded loop, of which only the path is known
+symptoms   what all three see, in words
+moves      the update rule, read off a path where no graph shows it
 """

@@ -24,7 +24,7 @@ _SET_UP = re.compile(r"/Initializer/|/IsInitialized/|/initial_value$|/read$|/Rea
 
 
 @dataclass(frozen=True)
-class Traced:
+class Captured:
     """A GraphDef, with what it does not say about itself. Keys and entries are names in that graph."""
 
     graph_def: Any
@@ -48,7 +48,7 @@ def capture(
     names: Sequence[tuple[Any, str]] | None = None,
     outputs: Sequence[Any] | None = None,
     loss: Any = None,
-) -> Traced:
+) -> Captured:
     """The graph of a function, a tf.Module, a v1 Graph or a Keras model.
 
     `names` pairs variables with the names to show. For a v1 Graph, `outputs` are the ops and tensors
@@ -74,11 +74,11 @@ def capture(
 
     refuse_if_too_large(len(graph.get_operations()))
     node_of = {id(outside): inside.op.name for outside, inside in graph.captures}
-    own = [(each, _own_name(each)) for each in graph.variables]
+    own = [(each, given_name(each)) for each in graph.variables]
     unnamed = {id(each) for each, name in own if not name}
     in_python = [(each, name) for name, each in _python_names(thing) if id(each) in unnamed]
     named = [*own, *in_python, *(names or ())]
-    return Traced(
+    return Captured(
         graph.as_graph_def(add_shapes=True),
         variables={node_of[id(each.handle)]: name for each, name in named if id(each.handle) in node_of},
         trainable=frozenset(node_of.get(id(each.handle), "") for each in graph.trainable_variables),
@@ -100,7 +100,7 @@ def capture(
     )
 
 
-def capture_file(path: Path) -> Traced:
+def capture_file(path: Path) -> Captured:
     """The forward pass of the model in a .keras file. Keras's safe mode runs no code that is stored there."""
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a Keras model: a .keras file is a zip archive.")
@@ -178,9 +178,10 @@ def _is_array(thing: Any) -> bool:
     return isinstance(thing, np.ndarray | tf.Tensor) and not tf.is_symbolic_tensor(thing)
 
 
-def _own_name(variable: Any) -> str:
+def given_name(variable: Any) -> str:
+    """Empty if the name is only the one that TensorFlow or Keras makes up."""
     name: str = variable.name.removesuffix(":0")
-    return "" if re.fullmatch(r"(.*/)?Variable(_\d+)?", name) else name
+    return "" if re.fullmatch(r"(.*/)?[Vv]ariable(_\d+)?", name) else name
 
 
 def _python_names(thing: Any) -> Iterable[tuple[str, Any]]:
@@ -194,7 +195,7 @@ def _python_names(thing: Any) -> Iterable[tuple[str, Any]]:
 
 def _from_graph(
     graph: Any, names: Sequence[tuple[Any, str]], outputs: Sequence[Any] | None, loss: Any
-) -> Traced:
+) -> Captured:
     ops = graph.get_operations()
     refuse_if_too_large(len(ops))
     variables = graph.get_collection("variables") + graph.get_collection("local_variables")
@@ -208,8 +209,8 @@ def _from_graph(
         loss_name = None if loss is None else graph.as_graph_element(loss).name
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"`outputs` and `loss` must be parts of the graph: {error}") from error
-    named = [*((each, _own_name(each)) for each in variables), *names]
-    return Traced(
+    named = [*((each, given_name(each)) for each in variables), *names]
+    return Captured(
         graph.as_graph_def(add_shapes=True),
         variables={each.op.name: name for each, name in named},
         trainable=frozenset(each.op.name for each in variables if each.trainable),

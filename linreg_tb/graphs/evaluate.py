@@ -132,8 +132,8 @@ class Evaluator:
 
 def _other_sizes(fed: Mapping[Op, NDArray[Any]]) -> dict[int, int]:
     """For a batch that is not of the size that the graph was traced with: from that size, to its own."""
-    traced = {op: Tensor(op).shape or (None,) for op in fed}
-    return {shape[0]: len(fed[op]) for op, shape in traced.items() if shape[0] and shape[0] != len(fed[op])}
+    captured = {op: Tensor(op).shape or (None,) for op in fed}
+    return {shape[0]: len(fed[op]) for op, shape in captured.items() if shape[0] and shape[0] != len(fed[op])}
 
 
 def _resized_constants(ops: list[Op], resized: dict[int, int]) -> dict[Tensor, Edit]:

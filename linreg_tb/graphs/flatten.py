@@ -8,7 +8,7 @@ import numpy as np
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
-from linreg_tb.graphs.capture import Traced, refuse_if_too_large
+from linreg_tb.graphs.capture import Captured, refuse_if_too_large
 from linreg_tb.graphs.ops import Descent, Flow, Op, Shape, Tensor, consumers
 
 CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
@@ -18,26 +18,26 @@ _CONTROL_FLOW = {"While": (("cond", "body"), 0), "If": (("then_branch", "else_br
 _BACKWARD = re.compile(r"(^|/)(gradient_tape|gradients)(_\d+)?/")
 
 
-def flatten(traced: Traced) -> Flow:
-    nodes = list(traced.graph_def.node)
-    wanted = [*traced.outputs, *filter(None, [traced.loss])]
-    flattener = _Flattener(traced)
+def flatten(captured: Captured) -> Flow:
+    nodes = list(captured.graph_def.node)
+    wanted = [*captured.outputs, *filter(None, [captured.loss])]
+    flattener = _Flattener(captured)
     ops: list[Op] = []
     tensors: dict[str, Tensor] = {}
-    flattener.add(_in_order(nodes, None if traced.is_function else wanted), tensors, ops)
+    flattener.add(_in_order(nodes, None if captured.is_function else wanted), tensors, ops)
 
-    outputs = [tensors[_full(name)] for name in traced.outputs if _full(name) in tensors]
+    outputs = [tensors[_full(name)] for name in captured.outputs if _full(name) in tensors]
     readers, returned = consumers(ops), {each.op for each in outputs}
     ops = [op for op in ops if not op.is_leaf or readers[op] or op in returned]
     if not ops:
         raise InputError("The graph is empty: it computes nothing with TensorFlow.")
-    return Flow(ops, outputs, tensors.get(_full(traced.loss or "")), flattener.descents)
+    return Flow(ops, outputs, tensors.get(_full(captured.loss or "")), flattener.descents)
 
 
 class _Flattener:
-    def __init__(self, traced: Traced) -> None:
-        self.traced = traced
-        self.functions = {each.signature.name: each for each in traced.graph_def.library.function}
+    def __init__(self, captured: Captured) -> None:
+        self.captured = captured
+        self.functions = {each.signature.name: each for each in captured.graph_def.library.function}
         self.op_def = tf.Graph().op_def_for_type
         self.last_write: dict[Op, Op] = {}
         self.count = 0
@@ -54,7 +54,7 @@ class _Flattener:
     ) -> None:
         """Append to `ops` what these nodes compute. `tensors` holds what each name in them stands for."""
         for node in nodes:
-            lines = (*self.traced.lines.get(function, {}).get(node.name, ()), *called_at)
+            lines = (*self.captured.lines.get(function, {}).get(node.name, ()), *called_at)
             self.count += 1
             refuse_if_too_large(self.count)
             # Only the back edge of a v1 loop, or a call's result that is never made, is missing.
@@ -73,7 +73,7 @@ class _Flattener:
                 results = [Tensor(op, port) for port in range(len(ports))]
             for port, ((in_function, _), result) in enumerate(zip(ports, results, strict=False)):
                 tensors[f"{node.name}:{port}"] = tensors[f"{node.name}:{in_function}"] = result
-        for derivative in self.traced.derivatives.get(function, ()):
+        for derivative in self.captured.derivatives.get(function, ()):
             gradients = {
                 tensors[variable].op: tensors[gradient]
                 for variable, gradient in derivative.gradients.items()
@@ -98,7 +98,7 @@ class _Flattener:
         if variable.type == "Variable":
             variable.dtypes = [tf.as_dtype(node.attr["dtype"].type)]
             variable.shapes = _shapes(node) or variable.shapes
-        waits = self.traced.is_function or len(node.input) > 1
+        waits = self.captured.is_function or len(node.input) > 1
         if waits and (write := self.last_write.get(variable)):
             write.shapes, write.dtypes = variable.shapes, variable.dtypes
             return Tensor(write)
@@ -107,13 +107,13 @@ class _Flattener:
     def _op(self, node: Any, prefix: str, inputs: list[Tensor], dtypes: list[Any]) -> Op:
         name = prefix + node.name
         op = Op(name, node.op, inputs, node.attr, _shapes(node), dtypes, bool(_BACKWARD.search(name)))
-        if name in self.traced.constants:
-            value = tf.compat.v1.AttrValue(tensor=tf.make_tensor_proto(self.traced.constants[name]))
+        if name in self.captured.constants:
+            value = tf.compat.v1.AttrValue(tensor=tf.make_tensor_proto(self.captured.constants[name]))
             op.type, op.attrs = "Const", {"dtype": node.attr["dtype"], "value": value}
-        elif name in self.traced.variables or (not inputs and dtypes == [tf.resource]):
-            op.type, op.title = "Variable", self.traced.variables.get(name, name)
-            op.trainable = name in self.traced.trainable
-            if spec := self.traced.specs.get(name):  # a variable that is only looked up is never read
+        elif name in self.captured.variables or (not inputs and dtypes == [tf.resource]):
+            op.type, op.title = "Variable", self.captured.variables.get(name, name)
+            op.trainable = name in self.captured.trainable
+            if spec := self.captured.specs.get(name):  # a variable that is only looked up is never read
                 op.dtypes, op.shapes = [spec.dtype], [_shape(spec.shape.as_proto())]
             elif node.op == "VarHandleOp":
                 op.dtypes = [tf.as_dtype(node.attr["dtype"].type)]
@@ -135,7 +135,7 @@ class _Flattener:
     def _array_name(self, constant: Op) -> str:
         """What the code calls a constant, if it has one array with those numbers."""
         alike = {
-            name: e for name, e in self.traced.arrays.items() if tuple(e.shape) == Tensor(constant).shape
+            name: e for name, e in self.captured.arrays.items() if tuple(e.shape) == Tensor(constant).shape
         }
         value = tf.make_ndarray(constant.attrs["value"].tensor) if alike else ()
         names = [name for name, each in alike.items() if np.array_equal(each, value)]

@@ -8,7 +8,7 @@ from linreg_tb.graphs.boxes import assembly, backward
 from linreg_tb.graphs.boxes.display import display_graph
 from linreg_tb.graphs.boxes.forward import Forward
 from linreg_tb.graphs.boxes.groups import Group, share_out
-from linreg_tb.graphs.capture import Traced
+from linreg_tb.graphs.capture import Captured
 from linreg_tb.graphs.diagram import Box, Diagram
 from linreg_tb.graphs.flatten import flatten
 from linreg_tb.graphs.formulas import landmarks
@@ -50,17 +50,17 @@ class Legible:
         return render(self.diagram, "svg").decode()
 
 
-def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
+def simplify(captured: Captured, flow: Flow | None = None) -> Legible:
     # Which ops do what, and their formulas.
-    flow = flow or flatten(traced)
+    flow = flow or flatten(captured)
     sizes = Sizes(flow.ops)
-    stages = find_stages(flow, sizes, traced.graph_def.library)
+    stages = find_stages(flow, sizes, captured.graph_def.library)
     sizes.take_as_given(stages.gradients, stages.descents)
     written_out = [op for op in flow.ops if op in stages.forward or op in stages.update]
     reading = Reading(written_out, sizes, stages.gradients, stages.forward)
     losses = list(dict.fromkeys(map(reading.natural, stages.losses)))
     results = list(dict.fromkeys(map(reading.natural, stages.results)))
-    marks, letters = _letters(losses, results, stages, traced.name)
+    marks, letters = _letters(losses, results, stages, captured.name)
     if stages.gradient and not losses:
         results += map(reading.natural, _last_before_backward(flow, stages, sizes))
     updates = Updates(reading, stages, set(below([*losses, *results])))
@@ -90,7 +90,7 @@ def simplify(traced: Traced, flow: Flow | None = None) -> Legible:
         tuple((each.symbol, "; ".join(each.lines)) for each in rules),
         marks.residual_sign,
     )
-    raw, library = traced.graph_def.SerializeToString(), traced.graph_def.library
+    raw, library = captured.graph_def.SerializeToString(), captured.graph_def.library
     return Legible(raw, diagram, flow, library, groups, stages, rules, reading.row_counts)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Steps, Trace
 from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.stability import MiniBatches
@@ -22,6 +23,14 @@ _HORIZONS = np.unique(np.geomspace(1, 1e18, 400).astype(np.int64))
 # plain: a fixed rate, with or without momentum, which formulas can follow.
 # adaptive: steps of about the rate's length. fading: steps that shrink by themselves.
 Stepping = Literal["plain", "adaptive", "fading", "unknown"]
+
+
+def stepping_of(settings: Settings) -> Stepping:
+    if settings.optimizer == "unknown":
+        return "unknown"
+    if settings.optimizer == "adagrad":
+        return "fading"
+    return "adaptive" if settings.adaptive else "plain"
 
 
 def coefficients(bowl: Bowl, theta: Array) -> tuple[Array, Array, Array]:

@@ -13,8 +13,8 @@ from linreg_tb.core.finding import Diagnosis
 from linreg_tb.core.interrupts import deferred_interrupt
 from linreg_tb.core.progress import listener
 from linreg_tb.core.trace import MOST_POINTS, Trace
-from linreg_tb.diagnosis.table_fits import diagnose_fit
-from linreg_tb.graphs.capture import Traced
+from linreg_tb.diagnosis.fits.diagnose import diagnose_fit
+from linreg_tb.graphs.capture import Captured
 from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.patience import Patience
@@ -38,8 +38,8 @@ def train(problem: TableTraining, logdir: Path, stem: str) -> Path:
     def judge(trace: Trace, known: str | None) -> tuple[TableTraining, Diagnosis]:
         return problem, diagnose_fit(problem, trace, known, kept.best_step, partial(_trial, ctrl_c.is_set))
 
-    def draw(traced: Traced, summary: str = "") -> None:
-        recorder.graph(TaskGraph(traced, task), summary)
+    def draw(captured: Captured, summary: str = "") -> None:
+        recorder.graph(TaskGraph(captured, task), summary)
 
     def record(path: Array) -> bool:
         if kept.going:
@@ -74,7 +74,7 @@ def _kept_steps(problem: TableTraining, most: int) -> KeptSteps:
     )
 
 
-def _no_picture(traced: Traced, summary: str = "") -> None:
+def _no_picture(captured: Captured, summary: str = "") -> None:
     pass
 
 

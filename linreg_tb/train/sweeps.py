@@ -14,8 +14,8 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.core.files import check_name, slug
 from linreg_tb.core.limits import MAX_SWEEP_RUNS
 from linreg_tb.core.settings import checked, flag, idle, layers_text, separated
-from linreg_tb.diagnosis.own_batches import outlook_of
-from linreg_tb.diagnosis.progress import rate_limit
+from linreg_tb.diagnosis.fits.own_batches import outlook_of
+from linreg_tb.diagnosis.fits.progress import rate_limit
 from linreg_tb.models.problems import TrainAndTest, problem_of
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.table_training import TableTraining, split

@@ -10,7 +10,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES, Trace
-from linreg_tb.graphs.capture import Traced
+from linreg_tb.graphs.capture import Captured
 from linreg_tb.graphs.diagram import Numbers
 from linreg_tb.graphs.evaluate import Arrays, Evaluator, Feeds
 from linreg_tb.graphs.samples import safe
@@ -22,12 +22,12 @@ _graphs: dict[int, tuple[Legible, Evaluator]] = {}
 
 
 class TaskGraph:
-    def __init__(self, traced: Traced, task: Task) -> None:
-        if id(traced) not in _graphs:  # the runs of a sweep share one program, so it is simplified once
-            legible = simplify(traced)
-            _graphs[id(traced)] = legible, Evaluator(legible)
-            weakref.finalize(traced, _graphs.pop, id(traced))
-        self.legible, self._evaluate = _graphs[id(traced)]
+    def __init__(self, captured: Captured, task: Task) -> None:
+        if id(captured) not in _graphs:  # the runs of a sweep share one program, so it is simplified once
+            legible = simplify(captured)
+            _graphs[id(captured)] = legible, Evaluator(legible)
+            weakref.finalize(captured, _graphs.pop, id(captured))
+        self.legible, self._evaluate = _graphs[id(captured)]
         self._task, self.note = task, task.note
         self._is_cut = task.shows_first_rows and task.problem.rows > MOST_ROWS
         if self._is_cut:

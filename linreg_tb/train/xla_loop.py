@@ -15,7 +15,7 @@ from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.model import layout_of
 from linreg_tb.core.stored import ALIGNMENT
-from linreg_tb.graphs.capture import Traced, capture
+from linreg_tb.graphs.capture import Captured, capture
 from linreg_tb.train.optimizers import Optimizer
 from linreg_tb.train.task import Objective, Observer, Task
 from linreg_tb.train.tf_model import Network
@@ -40,7 +40,7 @@ class Program(tf.Module):  # type: ignore[misc]
         self.optimizer.forget()
 
     @cached_property
-    def traced(self) -> Traced:
+    def captured(self) -> Captured:
         shapes = (self.shape, self.shape[:1], (), (), self.shape[1:])
         return capture(self.step, *(tf.TensorSpec(each, tf.float64) for each in shapes))
 
@@ -104,7 +104,7 @@ def train(task: Task, observer: Observer) -> None:
     settings, batches = task.settings, task.batches
     shape = (task.batch_rows, task.X.shape[1])
     program = _program(threading.get_ident(), shape, settings.optimizer, task.objective)
-    observer.graph(program.traced)
+    observer.graph(program.captured)
     program.reset(task)
     X = _without_a_copy(task.X)
     y, *more = (tf.constant(each, tf.float64) for each in (task.y, settings.momentum, task.l1))

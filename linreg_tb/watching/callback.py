@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from linreg_tb.core.errors import InputError
 from linreg_tb.views.results import Run
 from linreg_tb.watching.api import new_watcher
+from linreg_tb.watching.context import Context
 from linreg_tb.watching.script import Script
 
 
@@ -21,8 +23,8 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc]
         self, X: Any = None, y: Any = None, *, logdir: str | Path = "logs", name: str = "my-model"
     ) -> None:
         super().__init__()
-        self._features = _feature_names(X)
-        self._watcher = new_watcher(Script(sys._getframe(1).f_code.co_filename), logdir, name)
+        context = Context.of(Script(sys._getframe(1).f_code.co_filename), logdir, name)
+        self._watcher = new_watcher(replace(context, variant="own-loop", features=_feature_names(X)))
         self._open = ExitStack()
 
     @property
@@ -35,12 +37,10 @@ class Callback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def on_train_begin(self, logs: object = None) -> None:
         self._open.close()
-        last = self._watcher
-        self._watcher = watcher = new_watcher(last.script, last.logdir, last.stem)
-        watcher.variant, watcher.features, watcher.only = "own-loop", self._features, self.model
-        self._open.enter_context(watcher.start())
-        self._open.enter_context(watcher.keras.training(self.model))
-        watcher.unfinished = True
+        self._watcher = new_watcher(replace(self._watcher.context, only=self.model))
+        self._open.enter_context(self._watcher.start())
+        self._open.enter_context(self._watcher.keras.in_sight(self.model))
+        self._watcher.unfinished = True
 
     def on_train_end(self, logs: object = None) -> None:
         self._watcher.unfinished = False

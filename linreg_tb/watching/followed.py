@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,14 +21,12 @@ from linreg_tb.core.training import Training
 from linreg_tb.graphs.feeding import Arrays, RowLayout
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import Recorder
+from linreg_tb.watching.context import Context
 from linreg_tb.watching.hush import hushed
-from linreg_tb.watching.pool import Pool, changing, same, shared
-from linreg_tb.watching.sightings import Scored, SeenStep, Sightings
-from linreg_tb.watching.study import Study
-from linreg_tb.watching.unreplayed import place_of
-
-if TYPE_CHECKING:
-    from linreg_tb.watching.watcher import Watcher
+from linreg_tb.watching.replaying.pool import Pool, changing, same, shared
+from linreg_tb.watching.replaying.sightings import RecordedStep, Scored, Sightings
+from linreg_tb.watching.replaying.study import Study
+from linreg_tb.watching.replaying.unreplayed import place_of
 
 SMALL_STATE = 8  # numbers: a larger variable of the optimiser is read only at the first step
 POOLED_STEPS = 4_096
@@ -41,15 +39,12 @@ CHECKED_STEPS = 3  # the first, whose replayed loss is held against the script's
 Read = Callable[[Sequence[Any]], Arrays[Any]]  # the values of variables, by their keys
 
 
-class Followed:
-    def __init__(self, watcher: "Watcher", names: dict[Any, str], read: Read, unused: list[str]) -> None:
-        self._watcher, self.read = watcher, read
-        self.parameters = list(names)
+class FollowedModel:
+    def __init__(self, context: Context, sightings: Sightings, read: Read) -> None:
+        self._context, self.sightings, self.read = context, sightings, read
+        self.parameters, self.notes = sightings.parameters, sightings.notes
         self.count = 0  # of the steps that have begun
         self.closed = False
-        self.seen = Sightings(
-            dict(names), self.parameters, watcher.script.scope(), unused, watcher.keras.given
-        )
         self._kept: KeptSteps | None = None
         self._recorder: Recorder | None = None
         self._study: Study | None = None
@@ -68,7 +63,7 @@ class Followed:
 
     @property
     def seeks_test_rows(self) -> bool:
-        return self._glances < MOST_GLANCES and not self.seen.validation_batches
+        return self._glances < MOST_GLANCES and not self.sightings.validation_batches
 
     @property
     def path(self) -> Path | None:
@@ -78,6 +73,7 @@ class Followed:
         """`values` are the parameters before the update. Without them, the variables must still be so."""
         try:
             if self._wants_parameters:
+                self._context.script.note_training()
                 self._note_parameters(values or self.read(self.parameters))
                 if self._recorder and self._recorder.due:
                     with hushed():
@@ -85,70 +81,72 @@ class Followed:
         finally:
             self.count += 1
 
-    def take_graph(self, step: SeenStep, variables: list[Any], names: dict[Any, str]) -> None:
+    def take_graph(self, step: RecordedStep, variables: list[Any], names: dict[Any, str]) -> None:
         """The step to show, in place of any earlier one. The batches that follow are in its terms."""
         if not self._study:
-            seen = self.seen
-            seen.step, seen.names = step, names | seen.names
-            seen.batches, seen.steps = [], {}
-            seen.start = self.read([key for key in variables if key not in seen.start]) | seen.start
+            sightings = self.sightings
+            sightings.step, sightings.names = step, names | sightings.names
+            sightings.batches, sightings.steps = [], {}
+            sightings.start = (
+                self.read([key for key in variables if key not in sightings.start]) | sightings.start
+            )
 
     def take_batch(self, number: int, batch: Arrays[Any], state: Arrays[Any], loss: float = math.nan) -> None:
-        seen = self.seen
-        first = seen.batches[0] if seen.batches else {}
+        sightings = self.sightings
+        first = sightings.batches[0] if sightings.batches else {}
         self._last_batch = batch = shared(batch, first)
         if not number:
-            seen.start |= state
+            sightings.start |= state
         theta = self._awaiting_batch.pop(number, None)
         has_room = self._numbers < KEPT_BATCH_NUMBERS or _is_a_power_of_two(number)
         if theta is not None:
             parameters = self._layout.split(theta) if number < CHECKED_STEPS else {}
             step = Step(number, parameters, loss, batch=batch, state=state)
-            seen.losses[place_of(theta)] = loss
+            sightings.losses[place_of(theta)] = loss
             if has_room:
-                seen.steps[number] = step
+                sightings.steps[number] = step
             if self._study:
                 self._study.take_step(step)
         if has_room:
             self._numbers += sum(value.size for key, value in batch.items() if value is not first.get(key))
         if not self._study:
-            seen.batches.append(batch)
+            sightings.batches.append(batch)
             if self._is_training:
                 self._open(study=self._pool_is_full())
 
     def step_differs(self, number: int) -> None:
-        if len(self.seen.differing) < POOLED_STEPS:
-            self.seen.differing.append(number)
+        if len(self.sightings.differing) < POOLED_STEPS:
+            self.sightings.differing.append(number)
         elif self._is_training:
             self._open(study=True)
 
     def take_scores(self, scores: list[float], arrays: list[Any]) -> None:
         """Numbers that the script computed between two steps, from these arrays. One may be a test loss."""
         if self._are_other_rows(arrays):
-            self.seen.glances.append(Scored(scores, arrays, self._theta(self.read(self.parameters))))
+            self.sightings.glances.append(Scored(scores, arrays, self._theta(self.read(self.parameters))))
 
     def take_rows(self, feeds: Arrays[Any]) -> None:
         """What the script fed its graph between two steps."""
         if self._are_other_rows(list(feeds.values())):
-            self.seen.glances.append(feeds)
+            self.sightings.glances.append(feeds)
 
     def take_validation(self, loss: float, batches: list[Arrays[Any]]) -> None:
-        self.seen.validation_batches += batches
+        self.sightings.validation_batches += batches
         self._last_validation = {self.count: loss}
         if self.count >= self._next_validation:  # ever more rarely, like all that is kept
             self._next_validation = math.ceil(1.03 * self.count)
             self._note_parameters(self.read(self.parameters), keep=True)
         if self._wants_parameters:
-            self.seen.validation |= self._last_validation
+            self.sightings.validation |= self._last_validation
 
     def close(self) -> None:
         """No more steps will come, and the variables may not last."""
         if not self.closed:
             self.closed = True
-            with self._watcher.own_work(self):
-                self.seen.end = self.read(list(self.seen.start) or self.parameters)
-                self._note_parameters(self.seen.end, keep=True)
-                self.seen.validation |= self._last_validation
+            with self._context.own_work(self.notes):
+                self.sightings.end = self.read(list(self.sightings.start) or self.parameters)
+                self._note_parameters(self.sightings.end, keep=True)
+                self.sightings.validation |= self._last_validation
 
     @hushed()
     def show_progress(self) -> None:
@@ -159,12 +157,13 @@ class Followed:
             self._open(study=True, ended=True).write_live()
 
     @hushed()
-    def finish(self, error: BaseException | None) -> None:
+    def finish(self, error: BaseException | None, cut_short: bool) -> None:
+        """`error` ended the script, which may have been after its training."""
         self.close()
         with self._files:
             if self._is_training:
-                self._open(study=True, ended=True).interrupted = bool(error)
-            if self._study:
+                self._open(study=True, ended=True).interrupted = cut_short
+            if self._study and (cut_short or isinstance(error, Exception)):
                 self._study.error = error
 
     @property
@@ -174,15 +173,19 @@ class Followed:
 
     @property
     def _is_training(self) -> bool:
-        return bool(self.seen.step and self.seen.batches) and (self._moved or self.count >= FEWEST_IDLE_STEPS)
+        return bool(self.sightings.step and self.sightings.batches) and (
+            self._moved or self.count >= FEWEST_IDLE_STEPS
+        )
 
     def _theta(self, values: Arrays[Any]) -> Array:
-        return self._layout.join({self.seen.names[key]: values[key] for key in self.parameters})
+        return self._layout.join({self.sightings.names[key]: values[key] for key in self.parameters})
 
     def _note_parameters(self, values: Arrays[Any], keep: bool = False) -> None:
         if not self._kept:
-            self.seen.start |= {key: np.array(values[key]) for key in self.parameters}
-            self._layout = Layout({self.seen.names[key]: np.shape(values[key]) for key in self.parameters})
+            self.sightings.start |= {key: np.array(values[key]) for key in self.parameters}
+            self._layout = Layout(
+                {self.sightings.names[key]: np.shape(values[key]) for key in self.parameters}
+            )
             theta = self._start = self._theta(values)
             self._kept = KeptSteps(theta, MAX_STEPS)
             keep = True
@@ -206,7 +209,7 @@ class Followed:
         return other
 
     def _pool_is_full(self) -> bool:
-        batches = self.seen.batches
+        batches = self.sightings.batches
         if len(batches) >= POOLED_STEPS or (self._numbers > POOLED_NUMBERS and len(batches) > CHECKED_STEPS):
             return True
         if len(batches) >= 32 and _is_a_power_of_two(len(batches)):  # so it is looked at ever more rarely
@@ -217,14 +220,14 @@ class Followed:
 
     def _open(self, study: bool, ended: bool = False) -> Recorder:
         assert self._kept
-        watcher = self._watcher
+        context = self._context
         if not self._recorder:
-            recorder = Recorder(self._kept, self._judge, watcher.variant, watcher.trying)
-            self._files.enter_context(recorder.open(watcher.logdir, watcher.stem, watcher.script.source))
+            recorder = Recorder(self._kept, self._judge, context.variant, context.trying)
+            self._files.enter_context(recorder.open(context.logdir, context.stem, context.script.source))
             self._recorder = recorder
         if study and not self._study:
             with hushed():
-                self._study = Study(self.seen, self._layout, watcher, ended)
+                self._study = Study(self.sightings, self._layout, context, ended)
             self._kept.landscape = self._study.training.landscape
             if self._study.graph:
                 self._recorder.graph(self._study.graph)

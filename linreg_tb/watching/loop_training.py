@@ -16,7 +16,7 @@ from linreg_tb.core.model import layout_of
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows
-from linreg_tb.diagnosis.loop_losses import huber_delta, recognised
+from linreg_tb.diagnosis.loops.losses import huber_delta, recognised
 from linreg_tb.models.problems import TrainAndTest, problem_of
 from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.table_training import TableRows, TableTraining

@@ -17,7 +17,7 @@ from linreg_tb.core.files import check_name, log_directory
 from linreg_tb.core.interrupts import deferred_interrupt
 from linreg_tb.core.limits import MAX_STEPS
 from linreg_tb.core.settings import LoopOptions, checked
-from linreg_tb.diagnosis.loops import diagnose_loop
+from linreg_tb.diagnosis.loops.diagnose import diagnose_loop
 from linreg_tb.graphs.capture import capture
 from linreg_tb.models.problems import TrainAndTest
 from linreg_tb.quadratic.table_training import TableRows, TableTraining, split

@@ -4,6 +4,7 @@ import ast
 import linecache
 import re
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +23,7 @@ class Script:
         text = "".join(linecache.getlines(filename)) if text is None else text
         self.source = {"name": name, "text": text}
         self._lines_before: dict[str, int | None] = {filename: 0}
+        self._training_lines: set[int] = set()
 
     def line(self, filename: str, number: int) -> int | None:
         """Its number in `source`, if the file is part of that."""
@@ -68,6 +70,18 @@ class Script:
             if isinstance(node, ast.Assign) and used & _names(node.targets[0]) and _holds(node.value, value):
                 return node.lineno
         return line
+
+    def note_training(self) -> None:
+        """The line that is running now makes a step."""
+        self._training_lines.update(self.lines_now()[:1])
+
+    def may_have_cut_short(self, error: BaseException) -> bool:
+        """It has not if it was raised outside every loop, and on no line that trains: by a last plot, say."""
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = self.lines((frame.f_code.co_filename, number) for frame, number in frames)
+        loops = [node for node in self._nodes() if isinstance(node, ast.For | ast.While)]
+        in_loop = any(loop.lineno <= line <= (loop.end_lineno or 0) for loop in loops for line in lines)
+        return in_loop or not (lines and self._nodes()) or not self._training_lines.isdisjoint(lines)
 
     def _nodes(self) -> list[Any]:
         return _parsed(self.source["text"])

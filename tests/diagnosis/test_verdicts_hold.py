@@ -8,7 +8,7 @@ import linreg_tb
 from linreg_tb.core.batches import Batches
 from linreg_tb.core.settings import checked
 from linreg_tb.core.trace import Trace, kept_steps
-from linreg_tb.diagnosis.by_formula import diagnose_by_formula
+from linreg_tb.diagnosis.fits.by_formula import diagnose_by_formula
 from linreg_tb.quadratic.problem import Problem
 from linreg_tb.tables.loading import load_dataset
 

@@ -10,6 +10,7 @@ import keras
 import tensorflow as tf
 
 import linreg_tb
+from linreg_tb.watching.context import Context
 from linreg_tb.watching.script import Script
 from linreg_tb.watching.watcher import Watcher
 from programs.plans import Plan, drawn, mistakes, quirks
@@ -50,7 +51,9 @@ def marked(plan, folder):
     with suppress(ValueError, TypeError), ExitStack() as stack:
         if plan.style == "session":
             stack.enter_context(tf.Graph().as_default())
-        watcher = stack.enter_context(Watcher(Script(str(script), source), folder / "logs", None).start())
+        watcher = stack.enter_context(
+            Watcher(Context.of(Script(str(script), source), folder / "logs", None)).start()
+        )
         error = float(runpy.run_path(str(script))["error"])
     keras.backend.clear_session(free_memory=False)
     return Marked(plan, error, watcher.runs[-1], line)

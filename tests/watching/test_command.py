@@ -77,7 +77,7 @@ def test_an_old_notebook_runs_and_its_own_error_shows(tmp_path):
     (tmp_path / "old.ipynb").write_text(json.dumps({"cells": [{"cell_type": "markdown"}, *cells]}))
     done = whole("watch", "old.ipynb", cwd=tmp_path)
     run = linreg_tb.load(logdir=tmp_path / "logs")
-    assert (done.status, run.verdict, run.steps) == (1, "interrupted", 5)
+    assert (done.status, run.verdict, run.steps) == (1, "stopped_early", 5)  # the error came after its loop
     assert run.history["loss"][:5] == pytest.approx([float(each) for each in done.out.split()[:5]])
     traceback = done.err[done.err.index("Traceback") :]
     assert "print(unknown)" in traceback and "linreg_tb" not in traceback

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linreg_tb.graphs.feeding import RowLayout
-from linreg_tb.watching.pool import Pool
+from linreg_tb.watching.replaying.pool import Pool
 
 
 def rows_in(table):

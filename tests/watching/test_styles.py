@@ -18,7 +18,7 @@ x = X[:, 0].copy()
 def watcher(logs):
     with linreg_tb.watch(logdir=logs) as watching:
         yield watching
-    assert watching.troubles == []
+    assert watching.context.troubles == []
 
 
 def runs_of(watcher):

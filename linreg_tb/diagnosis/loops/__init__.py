@@ -1,0 +1,1 @@
+"""A loop under `record`, of which only the path is known."""

@@ -1,0 +1,1 @@
+"""Stand between a script and TensorFlow, and tell each `FollowedModel` of its steps."""
