@@ -57,9 +57,6 @@ class Network(Landscape):
             back = back @ weights[f"W{i}"].T * (1 - values**2)
         return self.layout.join(found)
 
-    def curvature(self, theta):
-        return self.gradient(theta + np.eye(len(theta))) - self.gradient(theta)  # exact for a quadratic
-
 
 class Toy(Training):
     landscape = None

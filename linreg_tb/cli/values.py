@@ -7,9 +7,10 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array, Encoding
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import counted, quoted
 from linreg_tb.tables.cells import parse_number
 from linreg_tb.tables.predicting import encode_table
-from linreg_tb.tables.table import count, find_column, listing
+from linreg_tb.tables.table import find_column
 
 _COMMA = re.compile(r",(?! (?:19|20)\d\d\b)")  # but not that of May 1, 2024
 
@@ -52,7 +53,7 @@ def _by_position(needed: list[str], groups: list[list[str]]) -> dict[str, list[s
     uneven = len(cells) > len(needed) and any(len(group) not in (1, len(needed)) for group in groups)
     if not cells or len(cells) % len(needed) or uneven:
         raise InputError(
-            f"Give {count(len(needed), 'value')} for each row, in the order {listing(needed, 20)}, "
+            f"Give {counted(len(needed), 'value')} for each row, in the order {quoted(needed, 20)}, "
             "or COLUMN=VALUE pairs."
         )
     return {name: cells[position :: len(needed)] for position, name in enumerate(needed)}

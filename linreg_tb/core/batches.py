@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from linreg_tb.core.model import layout_of
 from linreg_tb.core.settings import Settings
 
-Rows = NDArray[np.intp]
+RowNumbers = NDArray[np.intp]
 BLOCK_CELLS = 2**20  # few enough to fit in a cache, and for Ctrl-C to be felt at once
 
 
@@ -27,20 +27,20 @@ class Batches:
         self._block_rows = max(1, BLOCK_CELLS // (row_cells * self.size)) * self.size
         self.block_epochs = max(1, self._block_rows // rows)
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks(self) -> Iterator[RowNumbers]:
         """Row numbers in bulk: several epochs (one a line), or a piece of one long epoch."""
         for first in range(0, self.epochs, self.block_epochs):
             order = self._order(first, min(self.block_epochs, self.epochs - first))
             for start in range(0, self.rows, self._block_rows):
                 yield order[:, start : start + self._block_rows]
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[RowNumbers]:
         for block in self.blocks():
             for epoch in block:
                 for start in range(0, len(epoch), self.size):
                     yield epoch[start : start + self.size]
 
-    def at(self, steps: list[int]) -> Iterator[Rows]:
+    def at(self, steps: list[int]) -> Iterator[RowNumbers]:
         """The batch that moves the parameters on from each of these steps, which are in order."""
         first, order = -1, np.empty((0, 0), np.intp)
         for step in steps:
@@ -50,7 +50,7 @@ class Batches:
                 order = self._order(first, min(self.block_epochs, self.epochs + 1 - first))
             yield order[epoch - first, batch * self.size : (batch + 1) * self.size]
 
-    def _order(self, first_epoch: int, epochs: int) -> Rows:
+    def _order(self, first_epoch: int, epochs: int) -> RowNumbers:
         in_file_order = np.broadcast_to(np.arange(self.rows), (epochs, self.rows))
         if not self.shuffled:
             return in_file_order

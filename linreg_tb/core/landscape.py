@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -58,9 +58,10 @@ class Landscape(ABC):
     @abstractmethod
     def gradient(self, theta: Array) -> Array: ...
 
-    @abstractmethod
     def curvature(self, theta: Array) -> Array:
-        """The Hessian. It has a row for each parameter, so it is for small models."""
+        """The Hessian's average over a wide step, which rounds least. For a quadratic loss it is exact."""
+        hessian = slopes_of(self.gradient, theta, width=1.0)
+        return (hessian + hessian.T) / 2
 
     @abstractmethod
     def predict(self, theta: Array, X: Array) -> Array:
@@ -77,3 +78,16 @@ class Landscape(ABC):
     def optimum(self) -> Array | None:
         """A θ with the least loss, where that is known apart from the descent."""
         return None
+
+
+def at_each(function: Callable[[Array], Any], theta: Array) -> Array:
+    """A function of one θ, at one or at many."""
+    results = np.array([function(each) for each in theta.reshape(-1, theta.shape[-1])], np.float64)
+    return results.reshape(theta.shape[:-1] + results.shape[1:])
+
+
+def slopes_of(function: Callable[[Array], Array], theta: Array, width: float) -> Array:
+    """By central differences, with a row for each parameter. The function takes many θ."""
+    widths = width * np.maximum(np.abs(theta), 1)
+    rises = function(theta + np.diag(widths)) - function(theta - np.diag(widths))
+    return (rises.T / (2 * widths)).T

@@ -25,6 +25,11 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
+def on_line(X: Array, line: Array) -> Array:
+    """Xw + b, for a line (w…, b)."""
+    return X @ line[:-1] + line[-1]
+
+
 def layout_of(features: int, hidden: Sequence[int] = ()) -> Layout:
     """W1 and b1, W2 and b2, and so on for the hidden layers, and then the line's own w and b."""
     widths, shapes = [features, *hidden], dict[str, tuple[int, ...]]()

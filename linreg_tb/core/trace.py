@@ -50,6 +50,11 @@ class Trace:
             return parts[0]
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
+    def during(self, start: float, end: float = math.inf) -> NDArray[np.bool_]:
+        """Which points lie in this part of the run. `during(0.75)` is its last quarter."""
+        last = self.steps[-1]
+        return (self.steps >= start * last) & (self.steps < end * max(last, 1))
+
     def has_next_step(self, position: int) -> bool:
         """Whether the point after this one is just one update later."""
         return position + 1 < len(self) and bool(self.steps[position + 1] == self.steps[position] + 1)

@@ -1,6 +1,7 @@
 """All that is known of a training but its path. The kit's own trainers and watched scripts each make one."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape
@@ -43,7 +45,7 @@ class Rows:
     def _drawn(self, rows: int) -> Self:
         if len(self.y) <= rows:
             return self
-        chosen = np.sort(np.random.default_rng(0).choice(len(self.y), rows, replace=False))
+        chosen = some_rows(len(self.y), rows)
         return type(self)(self.X[chosen], self.y[chosen])
 
 
@@ -88,6 +90,11 @@ class Training(ABC):
         return {}
 
 
+def some_rows(rows: int, count: int) -> NDArray[np.int64]:
+    """Their numbers, in order. They are drawn at random, but the same every time."""
+    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+
+
 def line_tags(features: Iterable[str]) -> list[str]:
     return [*(f"w/{name}" for name in features), "b"]
 
@@ -106,3 +113,13 @@ def small_values(parameters: Mapping[str, Array]) -> dict[str, Any]:
 
 def fingerprint(*arrays: Array) -> str:
     return hashlib.sha256(b"".join(each.tobytes() for each in arrays)).hexdigest()[:16]
+
+
+def number_scores(mse: float, variance: float) -> dict[str, Any]:
+    return {"mse": mse, "rmse": math.sqrt(mse), "r2": 1 - mse / variance if variance else math.nan}
+
+
+def confusion_of(truth: NDArray[Any], chosen: NDArray[Any], classes: int) -> NDArray[np.intp]:
+    """How many rows there are of each true class (down) that got each class (across)."""
+    cells = (truth * classes + chosen).astype(np.intp)
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)

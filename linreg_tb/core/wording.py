@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from linreg_tb.core.settings import flag
 
@@ -24,6 +24,20 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quote(text: str) -> str:
+    """A user's text as a message shows it: short, on one line, with no control characters."""
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def quoted(items: Iterable[str], most: int = 8) -> str:
+    each = list(map(quote, items))
+    return ", ".join(each[:most]) + (f" and {len(each) - most:,} more" if len(each) > most else "")
+
+
 def option(name: str, value: object) -> str:
     """As it would be typed. Double quotes serve in Windows's shells too."""
     text = f"{value:.12g}" if isinstance(value, float) else str(value)
@@ -34,6 +48,10 @@ def option(name: str, value: object) -> str:
 
 def equation(target: str, w: dict[str, float], b: float, most: int = 6) -> str:
     terms = [f"{number(value, 5)}·{name}" for name, value in list(w.items())[:most]]
-    terms += ["…"] * (len(w) > most) + [number(b, 5)] * bool(b)
-    signed = "".join(f" − {term[1:]}" if term[0] == "-" else f" + {term}" for term in terms)
-    return f"{target} = " + signed.removeprefix(" + ").replace(" − ", "−", signed[1] == "−")
+    if len(w) > most:
+        terms.append("…")
+    if b:
+        terms.append(number(b, 5))
+    first, *others = terms
+    rest = "".join(f" − {term[1:]}" if term.startswith("-") else f" + {term}" for term in others)
+    return f"{target} = {re.sub('^-', '−', first)}{rest}"

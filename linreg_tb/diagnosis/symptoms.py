@@ -33,15 +33,15 @@ def standing(outlook: Outlook, trace: Trace, known: str | None = None) -> Diagno
 
 def verdict_by_loss(trace: Trace) -> str:
     """Where no optimum is known."""
-    loss, share = trace.loss, trace.steps / max(trace.steps[-1], 1)
-    late, earlier = loss[share >= 0.8], loss[(share >= 0.5) & (share < 0.8)]
+    loss = trace.loss
+    late, earlier = loss[trace.during(0.8)], loss[trace.during(0.5, 0.8)]
     if not np.isfinite(loss[-1]):
         return "diverged"
     sunk = loss[-1] < -1e4 * max(abs(loss[0]), 1)  # a loss with no floor
     if sunk or (loss[-1] > BLOWN_UP * abs(loss[0]) and loss[-1] == loss.max()):
         return "diverged"
     fallen = loss[0] - loss.min()
-    tail = loss[share >= 0.9] if np.sum(share >= 0.9) > 1 else loss[-2:]
+    tail = loss[-max(2, trace.during(0.9).sum()) :]
     if tail.max() - loss.min() < 1e-5 * fallen:  # a script may stop as soon as it arrives
         return "settled"
     if min(len(late), len(earlier)) < 2:
@@ -65,7 +65,7 @@ def symptom_of(
     if verdict in UNSTABLE:
         return Finding("rate-too-high", "fault", unstable(outlook.rate, trace, verdict, bowl.least_loss))
     if verdict == "noise_floor":
-        excess = bowl.excess(trace.parameters[trace.steps >= trace.steps[-1] * 0.75]).mean()
+        excess = bowl.excess(trace.parameters[trace.during(0.75)]).mean()
         return Finding("jitter", "remark", jittering(excess, batched=bool(outlook.batches)))
 
     cause, left = stopped_short(names, *coefficients(bowl, trace.parameters[-1])), diagnosis.steps_left
@@ -87,7 +87,7 @@ def unstable(rate: float, trace: Trace, verdict: str, least: float | None) -> st
     too_large = f"The rate {number(rate)} is too large"
     if verdict == "diverged":
         return f"{too_large}: the loss ends far above where it began"
-    leap = trace.loss[trace.steps >= trace.steps[-1] / 2].max()
+    leap = trace.loss[trace.during(0.5)].max()
     floor = "" if least is None else f", where the least is {number(least)}"
     return f"{too_large}: in the second half of the run the loss still leaps to {number(leap)}{floor}"
 

@@ -19,7 +19,7 @@ from linreg_tb.graphs.simplify import Legible
 from linreg_tb.graphs.text import shape_text
 
 Feeds = Mapping[Any, ArrayLike]  # by a leaf of `Legible.flow`, or by its name
-Arrays = dict[tuple[str, str], Any]  # by section of `Numbers`, and symbol
+Tensors = dict[tuple[str, str], Any]  # by section of `Numbers`, and symbol
 
 NUMBERS_AT_ONCE = 200_000
 
@@ -36,7 +36,7 @@ class Evaluator:
         if rate := next((op for op in leaves if op.title.endswith("learning_rate")), None):
             self._leaves.setdefault("lr", rate)
         self._leaves |= {self._symbols[op]: op for op in leaves if op in self._symbols}
-        self._prepared: dict[object, tuple[Replay, Arrays]] = {}  # by what is fed, and how many rows
+        self._prepared: dict[object, tuple[Replay, Tensors]] = {}  # by what is fed, and how many rows
         self._redrawn = {
             symbol: True for symbol, each in self._shown.items() if any(op.type in RANDOM for op in each.ops)
         }
@@ -45,7 +45,7 @@ class Evaluator:
         """`feeds` holds inputs and variables before the step, and `after` the variables after it."""
         return next(self.numbers([self.arrays(feeds, after)]))
 
-    def numbers(self, steps: Iterable[Arrays]) -> Iterator[Numbers]:
+    def numbers(self, steps: Iterable[Tensors]) -> Iterator[Numbers]:
         """Steps that have the same tensors are worked out together, as many as there is room for."""
         for shapes, alike in groupby(steps, key=lambda arrays: {key: e.shape for key, e in arrays.items()}):
             at_once = NUMBERS_AT_ONCE // (1 + sum(map(math.prod, shapes.values()))) or 1
@@ -55,7 +55,7 @@ class Evaluator:
                 )
 
     @np.errstate(all="ignore")  # a run that diverges has numbers worth showing too
-    def _together(self, stacked: Arrays, count: int) -> list[Numbers]:
+    def _together(self, stacked: Tensors, count: int) -> list[Numbers]:
         steps: list[Numbers] = [
             {"values": {}, "gradients": {}, "after": {}, "rates": {}} for _ in range(count)
         ]
@@ -68,7 +68,7 @@ class Evaluator:
                 numbers[section][symbol] = each
         return [each | {"redrawn": self._redrawn} for each in steps] if self._redrawn else steps
 
-    def arrays(self, feeds: Feeds, after: Feeds | None = None) -> Arrays:
+    def arrays(self, feeds: Feeds, after: Feeds | None = None) -> Tensors:
         """The whole tensors, each in the shape that its box gives."""
         fed = self._by_leaf(feeds)
         resized = _other_sizes(fed)
@@ -91,7 +91,7 @@ class Evaluator:
         found = {self._leaves.get(key, key): value for key, value in feeds.items()}
         return {op: _shaped(value, op) for op, value in found.items() if isinstance(op, Op)}
 
-    def _prepare(self, fed: set[Op], resized: dict[int, int]) -> tuple[Replay, Arrays]:
+    def _prepare(self, fed: set[Op], resized: dict[int, int]) -> tuple[Replay, Tensors]:
         """A replay, and what to fetch from it."""
         legible, descents = self._legible, self._legible.stages.descents
         ops, losses = legible.flow.ops, legible.stages.losses
@@ -171,7 +171,7 @@ def _as_written(value: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return value.reshape((-1, *shape[1:]) if shape or value.size > 1 else ())
 
 
-def _descended(stacked: Arrays) -> Arrays:
+def _descended(stacked: Tensors) -> Tensors:
     """The variables after each step of plain descent, which needs no state to work out."""
     after = {}
     for (section, symbol), rates in stacked.items():

@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from linreg_tb.core.training import some_rows
+
 Key = TypeVar("Key")
 Arrays = dict[Key, NDArray[Any]]
 
@@ -66,4 +68,4 @@ def picked(rows: Mapping[Key, NDArray[Any]], which: Any) -> Arrays[Key]:
 def at_most(rows: Mapping[Key, NDArray[Any]], count: int) -> Arrays[Key]:
     if length(rows) <= count:
         return dict(rows)
-    return picked(rows, np.sort(np.random.default_rng(0).choice(length(rows), count, replace=False)))
+    return picked(rows, some_rows(length(rows), count))

@@ -1,7 +1,7 @@
 """The landscape of any loss, found by replaying the graph that computed it."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.landscape import Landscape, Layout
+from linreg_tb.core.landscape import Landscape, Layout, at_each
 from linreg_tb.graphs.averaging import Weighted, all_at_once, batch_by_batch
 from linreg_tb.graphs.feeding import Arrays, RowLayout, at_most, length, picked
 from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors, descendants
@@ -39,7 +39,6 @@ class GraphLandscape(Landscape):
     table: Arrays[Op]  # each training row once, for the inputs that have rows
     precise: bool = False  # in float64, whatever the script's own type
     dropout: bool = True  # with one fixed mask. Predictions never have it.
-    width: float = 0.0  # of the differences that give the curvature; 0 for one that suits the precision
     edits: Mapping[Tensor, Edit] = field(default_factory=dict)  # with any, the gradients are derived anew
 
     @cached_property
@@ -69,17 +68,10 @@ class GraphLandscape(Landscape):
         def one(theta: Array) -> float:
             return sum(weight * np.sum(self._loss(theta, batch)) for batch, weight in self.parts)
 
-        return _each(one, theta)
+        return at_each(one, theta)
 
     def gradient(self, theta: Array) -> Array:
-        return _each(lambda theta: self._over_parts(self._gradient, theta), theta)
-
-    def curvature(self, theta: Array) -> Array:
-        """By central differences of the gradient, which for a quadratic loss are exact at any width."""
-        widths = (self.width or (1e-5 if self.precise else 1e-2)) * np.maximum(np.abs(theta), 1)
-        shifts = np.diag(widths)
-        hessian = (self.gradient(theta + shifts) - self.gradient(theta - shifts)) / (2 * widths[:, None])
-        return np.asarray(hessian + hessian.T) / 2
+        return at_each(lambda theta: self._over_parts(self._gradient, theta), theta)
 
     def descend(
         self, variables: Feeds, factor: float = 1.0, batches: Sequence[Feeds] = ()
@@ -152,9 +144,9 @@ class GraphLandscape(Landscape):
         padded = np.arange(math.ceil(total / size) * size).reshape(-1, size) % total
         return np.concatenate([of(picked(rows, some), single=True) for some in padded])[:total]
 
-    def on(self, table: Arrays[Op], batches: Sequence[Arrays[Op]] = (), width: float = 0.0) -> Self:
+    def on(self, table: Arrays[Op], batches: Sequence[Arrays[Op]] = ()) -> Self:
         """The same loss, over other rows."""
-        other = replace(self, table=table, batches=batches or self.batches, width=width)
+        other = replace(self, table=table, batches=batches or self.batches)
         vars(other).update(replay=self.replay, _without_dropout=self._without_dropout)
         return other
 
@@ -253,11 +245,6 @@ class GraphLandscape(Landscape):
 
     def _over_parts(self, tensor: Any, theta: Array) -> Any:
         return sum(weight * self.values([tensor], theta, batch)[0] for batch, weight in self.parts)
-
-
-def _each(function: Callable[[Array], Any], theta: Array) -> Array:
-    results = np.array([function(each) for each in theta.reshape(-1, theta.shape[-1])], np.float64)
-    return results.reshape(theta.shape[:-1] + results.shape[1:])
 
 
 def _derived(loss: Tensor, variable: Op) -> Edit:

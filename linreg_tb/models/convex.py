@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.model import sigmoid
+from linreg_tb.core.model import on_line, sigmoid
 from linreg_tb.core.settings import SQUARED, Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows, named_line
 from linreg_tb.models.linear import LinearLandscape, mean_loss
 from linreg_tb.models.optimum import Separation, least_absolute, newton, robust_spread
 from linreg_tb.models.row_losses import row_loss
+from linreg_tb.models.table_problem import TableProblem, TableRows
 from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import TableRows, TableTraining
 from linreg_tb.quadratic.uncertainty import Uncertainty
 
 ARRIVED = 1e-7  # the relative error of every coefficient
@@ -60,7 +60,7 @@ def huber_delta(train: TableRows, intercept: bool) -> float:
     """From the residuals of the least absolute error, which outliers do not drag about."""
     sample = train.sample
     optimum = Optimum.of(sample, Settings(loss="mae", intercept=intercept))
-    residuals = sample.X @ optimum.line[:-1] + optimum.line[-1] - sample.y
+    residuals = on_line(sample.X, optimum.line) - sample.y
     spread = robust_spread(residuals, exact=optimum.bowl.rank)
     # Most rows may lie exactly on the line, or all of them.
     rounding = 1e-7 * np.median(np.abs(sample.y)) + 1e-10 * sample.moments.rms[-1]
@@ -123,17 +123,16 @@ def _unit(train: TableRows, settings: Settings) -> float:
     """A typical change of the score."""
     if settings.loss == "logistic":
         return 1.0
-    spread = max(train.moments.std[-1], 1e-8 * train.moments.rms[-1]) or 1.0
-    return float(min(spread, settings.delta or math.inf))
+    return min(train.moments.y_spread, settings.delta or math.inf)
 
 
 @dataclass(frozen=True, eq=False)
-class ConvexProblem(TableTraining):
-    bound: TableBowl
+class ConvexProblem(TableProblem):
+    bowl: TableBowl  # as `bounding_bowl` gives it
 
     @property
     def scaling(self) -> Scaling:
-        return self.bound.scaling
+        return self.bowl.scaling
 
     @cached_property
     def optimum(self) -> Optimum:
@@ -141,7 +140,7 @@ class ConvexProblem(TableTraining):
 
     @cached_property
     def landscape(self) -> LinearLandscape:
-        landscape = landscape_of(self.train, self.settings, self.bound)
+        landscape = landscape_of(self.train, self.settings, self.bowl)
         if self.optimum.exists:
             landscape.lowest = self.scaling.to_scaled(self.optimum.line)
         return landscape
@@ -150,7 +149,7 @@ class ConvexProblem(TableTraining):
     def curvatures(self) -> Array:
         """The Hessian's eigenvalues at the optimum, least first, but for flat ones and weights held at 0."""
         if self.landscape.optimum is None or self.settings.loss == "mae":
-            return np.sort(self.bound.spectrum[0])
+            return np.sort(self.bowl.spectrum[0])
         if np.array_equal(self.scaling.matrix, self.optimum.bowl.scaling.matrix):
             hessian = self.optimum.curvature
         else:
@@ -158,7 +157,7 @@ class ConvexProblem(TableTraining):
         free = (self.optimum.line != 0) | (self.landscape.l1_slopes == 0)
         values = np.linalg.eigvalsh(hessian[np.ix_(free, free)])
         values = values[values > 1e-14 * values.max(initial=0)]
-        return values if len(values) else np.array([self.bound.steepest])
+        return values if len(values) else np.array([self.bowl.steepest])
 
     @cached_property
     def uncertainty(self) -> Uncertainty | None:
@@ -172,7 +171,7 @@ class ConvexProblem(TableTraining):
 
     def error(self, path: Array, rows: TableRows) -> Array:
         if self.settings.loss in SQUARED:
-            return self.bound.weight * rows.moments.mse(self.in_units(path))
+            return self.bowl.weight * rows.moments.mse(self.in_units(path))
         return mean_loss(self.landscape.row_loss, rows, self.in_units(path))
 
     def unpenalised(self, trace: Trace) -> Array:
@@ -190,12 +189,31 @@ class ConvexProblem(TableTraining):
         return (sigmoid(scores) if self.settings.loss == "logistic" else scores) - y
 
     def slopes(self, scores: Array, y: Array) -> Array:
-        return self.landscape.row_loss.slope(scores, y) / self.bound.weight
+        return self.landscape.row_loss.slope(scores, y) / self.bowl.weight
 
-    def errors(self, path: Array, exact: Array, floor: float) -> Array:
-        """The relative error of each coefficient. One near 0 counts as `floor` of a typical one."""
-        typical = _unit(self.train, self.settings) / np.append(self.bound.exact.spread, 1.0)
-        errors: Array = np.abs(self.in_units(path) - exact) / (np.abs(exact) + floor * typical)
+    @property
+    def least_loss(self) -> float | None:
+        return self.optimum.loss if self.optimum.exists else None
+
+    @property
+    def steepest(self) -> float | None:
+        return float(self.curvatures[-1]) if self.optimum.exists and self.settings.loss != "mae" else None
+
+    def coefficients(self, theta: Array) -> tuple[Array, Array, Array] | None:
+        if not self.optimum.exists:
+            return None
+        exact = self.nearest(theta)
+        return self.in_units(theta), exact, self._errors(theta, exact)
+
+    def scaled_rows(self, most: int | None = None) -> tuple[Array, Array]:
+        if self.settings.loss in SQUARED:
+            return super().scaled_rows(most)
+        return self.landscape.scaled.X[:most], self.train.y[:most]  # which are scaled already
+
+    def _errors(self, path: Array, exact: Array) -> Array:
+        """The relative error of each coefficient. One near 0 counts as a small share of a typical one."""
+        typical = _unit(self.train, self.settings) / np.append(self.bowl.exact.spread, 1.0)
+        errors: Array = np.abs(self.in_units(path) - exact) / (np.abs(exact) + 1e-4 * typical)
         held = (exact == 0) & (self.landscape.l1_slopes > 0)
         return np.where(held & (path != 0), np.maximum(errors, 0.01), errors)  # nearly zero is not zero
 
@@ -208,12 +226,12 @@ class ConvexProblem(TableTraining):
             return np.zeros(len(path), bool)
         if self.settings.loss == "mae":
             return self.excess(self.landscape.loss(path)) <= ARRIVED_MAE
-        return np.asarray(self.errors(path, self.optimum.line, floor=1e-4).max(axis=-1) <= ARRIVED)
+        return np.asarray(self._errors(path, self.optimum.line).max(axis=-1) <= ARRIVED)
 
     def nearest(self, theta: Array) -> Array:
         """The optimum in the data's units. Where there are many, as of collinear features, one near θ."""
         line, optimum = self.optimum.line, self.optimum
-        apart = self.errors(theta, line, floor=1e-4).max() > ARRIVED
+        apart = self._errors(theta, line).max() > ARRIVED
         if self.settings.loss == "mae" or not (apart and self.excess(self.landscape.loss(theta)) < 1e-3):
             return line
         here = optimum.bowl.scaling.to_scaled(self.in_units(theta))
@@ -244,6 +262,6 @@ class ConvexProblem(TableTraining):
     def usual_loss(self) -> float:
         """The least loss, but not blown up by a few outliers, nor 0 for a perfect fit."""
         sample, line, of_rows = self.train.sample, self.optimum.line, self.landscape.row_loss.value
-        median = np.median(of_rows(sample.X @ line[:-1] + line[-1], sample.y))
+        median = np.median(of_rows(on_line(sample.X, line), sample.y))
         usual = min(self.optimum.loss, 10 * median) if self.settings.loss == "mae" else self.optimum.loss
         return float(max(usual, 1e-6 * np.mean(of_rows(0 * sample.y, sample.y)))) or 1.0

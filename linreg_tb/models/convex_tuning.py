@@ -13,7 +13,7 @@ from linreg_tb.core.dataset import Dataset
 from linreg_tb.core.schedules import mean_rate
 from linreg_tb.core.settings import RESCALES_GRADIENT, USES_MOMENTUM, Settings
 from linreg_tb.models.convex import ConvexProblem, bounding_bowl, huber_delta
-from linreg_tb.quadratic.table_training import TableRows
+from linreg_tb.models.table_problem import TableRows
 from linreg_tb.quadratic.tuning import (
     as_given,
     batch_share,
@@ -48,7 +48,7 @@ def convex_problem(
 
 def _for_curves(problem: ConvexProblem) -> tuple[Settings, float]:
     """The settings, and steps enough."""
-    settings, given, steepest = problem.settings, problem.given, problem.bound.steepest
+    settings, given, steepest = problem.settings, problem.given, problem.bowl.steepest
     flattest, distance = _flattest(problem), _distance(problem)
     free = not settings.batch_size and not {"optimizer", "lr", "momentum"} & given.keys()
     watchable = problem.rows <= WATCHABLE_ROWS
@@ -67,7 +67,7 @@ def _for_curves(problem: ConvexProblem) -> tuple[Settings, float]:
         settings = replace(settings, lr=rounded(stride(settings, distance)))
     elif "lr" not in given:
         rate = min(1 / steepest, 0.3 / flattest if watchable else math.inf)
-        settings = replace(settings, lr=rounded(for_batches(rate, settings, problem.bound, problem.train.X)))
+        settings = replace(settings, lr=rounded(for_batches(rate, settings, problem.bowl, problem.train.X)))
 
     if not problem.optimum.exists:
         return settings, NO_OPTIMUM_STEPS
@@ -83,7 +83,7 @@ def _for_curves(problem: ConvexProblem) -> tuple[Settings, float]:
 
 def _for_corners(problem: ConvexProblem) -> tuple[Settings, float]:
     """The absolute loss is as steep beside its optimum as far away, so only a falling rate comes to rest."""
-    settings, given, bound = problem.settings, problem.given, problem.bound
+    settings, given, bound = problem.settings, problem.given, problem.bowl
     if "momentum" not in given and settings.optimizer in USES_MOMENTUM:
         settings = replace(settings, momentum=0.9)
 
@@ -113,7 +113,7 @@ def _distance(problem: ConvexProblem) -> float:
 def _flattest(problem: ConvexProblem) -> float:
     """The least curvature at the optimum, or that of the way there, where the loss is nearly straight."""
     if not problem.optimum.exists:
-        return problem.bound.flattest / 100
+        return problem.bowl.flattest / 100
     assert problem.landscape.optimum is not None
     first, least = problem.landscape.rough(WATCHABLE_ROWS).loss(
         np.array([problem.start, problem.landscape.optimum])

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.errors import InputError
-from linreg_tb.core.landscape import Landscape
+from linreg_tb.core.landscape import Landscape, at_each
 from linreg_tb.core.limits import MAX_PARAMETERS
 from linreg_tb.core.model import CHUNK_CELLS, Model, layout_of
 from linreg_tb.core.settings import USES_MOMENTUM, Settings
@@ -20,9 +19,9 @@ from linreg_tb.core.training import Rows
 from linreg_tb.models.convex import huber_delta
 from linreg_tb.models.linear import ROUGH_ROWS
 from linreg_tb.models.row_losses import row_loss
+from linreg_tb.models.table_problem import TableProblem, TableRows, truncated_normal
 from linreg_tb.quadratic.least_squares import LeastSquares
 from linreg_tb.quadratic.scaling import NetworkScaling, Scaling
-from linreg_tb.quadratic.table_training import TableRows, TableTraining, truncated_normal
 from linreg_tb.quadratic.tuning import as_given, rounded, with_epochs
 
 STEPS = 3_000
@@ -84,7 +83,7 @@ class NetworkLandscape(Landscape):
 
     def gradient(self, theta: Array) -> Array:
         if theta.ndim > 1:
-            return np.array([self.gradient(each) for each in theta])
+            return at_each(self.gradient, theta)
         scaling, model = self.scaling, Model(self.layout.split(theta), self.settings.activation)
         values, parameters = model.layers(scaling.features.apply(self.train.X)), model.parameters
         score = scaling.centre + scaling.spread * (values[-1] @ parameters["w"] + parameters["b"])
@@ -96,11 +95,6 @@ class NetworkLandscape(Landscape):
             back = back @ parameters[f"W{layer}"].T
         return np.asarray(self.layout.join(gradient) + 2 * self._ridge * theta)
 
-    def curvature(self, theta: Array) -> Array:
-        nudges = 1e-6 * np.eye(len(theta))
-        slopes = (self.gradient(theta + nudges) - self.gradient(theta - nudges)) / 2e-6
-        return (slopes + slopes.T) / 2
-
     def _in_groups(self, path: Array, rows: int) -> Iterator[Model]:
         """As many models in each as stay in the processor's cache with these rows."""
         size = max(1, CHUNK_CELLS // (rows * max(self.settings.hidden)))
@@ -108,7 +102,7 @@ class NetworkLandscape(Landscape):
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkProblem(TableTraining):
+class NetworkProblem(TableProblem):
     network_scaling: NetworkScaling
 
     @property
@@ -162,11 +156,13 @@ class NetworkProblem(TableTraining):
     def penalty(self, theta: Array) -> float:
         return float(self.landscape.penalty(theta))
 
-    def arrived(self, path: Array) -> NDArray[np.bool_]:
-        return np.zeros(len(path), bool)
+    @property
+    def target_spread(self) -> float:
+        return self.network_scaling.spread
 
-    def exact(self, theta: Array, verdict: str) -> dict[str, Any]:
-        return {}
+    def scaled_rows(self, most: int | None = None) -> tuple[Array, Array]:
+        X, y = super().scaled_rows(most)
+        return X, (y - self.network_scaling.centre) / self.target_spread
 
     def arrays(self) -> dict[str, Array]:
         return self.network_scaling.arrays()

@@ -10,13 +10,13 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.core.settings import SQUARED
 from linreg_tb.models.convex_tuning import convex_problem
 from linreg_tb.models.network import network_problem
-from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableProblem, TableRows, split
 
 TrainAndTest = tuple[TableRows, TableRows | None]
 
 
-def problem_of(data: Dataset, given: dict[str, Any], parts: TrainAndTest | None = None) -> TableTraining:
+def problem_of(data: Dataset, given: dict[str, Any], parts: TrainAndTest | None = None) -> TableProblem:
     """`parts` are the training and the test rows, if they are split already."""
     if data.encoding.classes:
         given = {"loss": "logistic", **given}
@@ -31,7 +31,7 @@ def problem_of(data: Dataset, given: dict[str, Any], parts: TrainAndTest | None 
         raise InputError('start="spread" is for a network. Add --hidden, or choose another start.')
     if given.get("l1") or given.get("loss", "mse") not in SQUARED:
         return convex_problem(data, given, train, test)
-    return Problem.of(data, given, (train, test))
+    return SquaredProblem.of(data, given, (train, test))
 
 
 def _as_classes(data: Dataset, parts: TrainAndTest) -> tuple[Dataset, TrainAndTest]:

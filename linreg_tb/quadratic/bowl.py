@@ -53,9 +53,6 @@ class Bowl(Landscape):
     def gradient(self, theta: Array) -> Array:
         return np.asarray(2 * (theta @ self.design.T - self.target) @ self.design)
 
-    def curvature(self, theta: Array) -> Array:
-        return np.asarray(2 * self.design.T @ self.design)
-
     def predict(self, theta: Array, X: Array) -> Array:
         assert self._predictor, "a bowl that is rebuilt from a stored run knows only the loss"
         return self._predictor(theta, X)

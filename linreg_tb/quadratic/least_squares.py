@@ -21,7 +21,6 @@ class LeastSquares:
         self.centre = moments.mean if intercept else np.zeros(features + 1)
         self.varies = spread[:-1] > NOISE * moments.rms[:-1]
         self.spread = np.where(self.varies, spread[:-1], 1.0)
-        self._y_spread = max(spread[-1], 1e-8 * moments.rms[-1]) or 1.0  # any less is lost in y's rounding
 
         design, target = table[:, :-1] * self.varies, table[:, -1]
         if ridge:
@@ -39,7 +38,7 @@ class LeastSquares:
     def scaling(self, kind: str) -> Scaling:
         features = len(self.varies)
         if kind == "none":
-            return Scaling(np.zeros(features), np.eye(features))
+            return Scaling.none(features)
         if kind == "standard":
             return Scaling(self.centre[:-1], np.diag(self.varies / self.spread))
         if kind == "diagonal":  # standard, but the penalty's curvature counts as spread
@@ -59,16 +58,6 @@ class LeastSquares:
         offset = (parameters - self.optimum)[..., :-1] * self._lengths
         free = offset - offset @ self.axes.T @ self.axes
         return self._with_best_b(self.optimum[:-1] + free / self._lengths)
-
-    def errors(self, parameters: Array, floor: float) -> Array:
-        """The relative error of each coefficient, at one point or at each of many.
-
-        A coefficient of zero has no digits to get right, so each counts as at least `floor` times
-        the size that would explain all of y.
-        """
-        exact = self.nearest(parameters)
-        size = np.abs(exact) + floor * self._y_spread / np.append(self.spread, 1.0)
-        return np.asarray(np.abs(parameters - exact) / size)
 
     def _with_best_b(self, w: Array) -> Array:
         return np.concatenate([w, (self.centre[-1] - w @ self.centre[:-1])[..., None]], axis=-1)

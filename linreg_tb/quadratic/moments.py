@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Moments:
             _polish(factor, mean, X, y)
         return cls(len(y), mean, factor)
 
-    @property
+    @cached_property
     def std(self) -> Array:
         return np.asarray(np.hypot.reduce(self.factor, axis=0, initial=0.0))
 
@@ -55,15 +56,16 @@ class Moments:
     def rms(self) -> Array:
         return np.asarray(np.hypot(self.std, self.mean))
 
+    @property
+    def y_spread(self) -> float:
+        """Never 0, nor so small that it is lost in y's rounding."""
+        return float(max(self.std[-1], 1e-8 * self.rms[-1])) or 1.0
+
     def mse(self, parameters: Array) -> Array:
         """At one (w…, b) in the data's units, or at each of many."""
         w, b = parameters[..., :-1], parameters[..., -1]
         spread = w @ self.factor[:, :-1].T - self.factor[:, -1]
         return np.asarray(np.sum(spread**2, axis=-1) + (w @ self.mean[:-1] + b - self.mean[-1]) ** 2)
-
-    def r2(self, parameters: Array) -> float:
-        variance = self.std[-1] ** 2
-        return float(1 - self.mse(parameters) / variance) if variance else np.nan
 
 
 @np.errstate(all="ignore")

@@ -41,8 +41,8 @@ def coefficients(bowl: Bowl, theta: Array) -> tuple[Array, Array, Array]:
     """
     if isinstance(bowl, TableBowl):
         reached = bowl.scaling.to_units(theta)
-        exact, moments = bowl.exact.nearest(reached), bowl.moments
-        whole, spread = max(moments.std[-1], 1e-8 * moments.rms[-1]), np.append(bowl.exact.spread, 1.0)
+        exact = bowl.exact.nearest(reached)
+        whole, spread = bowl.moments.y_spread, np.append(bowl.exact.spread, 1.0)
     else:
         reached, exact = theta, bowl.nearest(theta)
         whole = math.sqrt(bowl.target @ bowl.target + abs(bowl.floor))
@@ -140,7 +140,7 @@ class Outlook:
 
     def _leaps(self, trace: Trace) -> bool:
         """Whether the loss, late in the run, still jumps far above the least."""
-        excess, late = self.bowl.excess(trace.parameters), trace.steps >= trace.steps[-1] / 2
+        excess, late = self.bowl.excess(trace.parameters), trace.during(0.5)
         rise = excess - np.minimum.accumulate(excess)
         far = max(2 * self.bowl.least_loss, 0.05 * excess[0])
         if self.stepping == "plain":
@@ -151,8 +151,7 @@ class Outlook:
 
     def _only_jitters(self, trace: Trace) -> bool:
         """Whether what is left of the way is small beside the jitter, and the jitter does not shrink."""
-        share = trace.steps / max(1, trace.steps[-1])
-        late, earlier = share >= 0.75, (share >= 0.4) & (share < 0.75)
+        late, earlier = trace.during(0.75), trace.during(0.4, 0.75)
         if min(late.sum(), earlier.sum()) < 4 or self.stepping == "fading":
             return False
         if self.stepping == "plain":

@@ -1,6 +1,7 @@
 """A change of coordinates that reshapes the loss surface, and leaves its lowest point where it is."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,10 @@ class Scaling:
 
     centre: Array  # (features,)
     matrix: Array  # (features, features); a column of zeros for each direction in which the data never vary
+
+    @classmethod
+    def none(cls, features: int) -> Self:
+        return cls(np.zeros(features), np.eye(features))
 
     def apply(self, X: Array) -> Array:
         if len(X.shape) == 1:

@@ -6,6 +6,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Layout
+from linreg_tb.core.model import on_line
 from linreg_tb.core.settings import Settings
 from linreg_tb.quadratic.bowl import Bowl
 from linreg_tb.quadratic.least_squares import LeastSquares
@@ -34,7 +35,7 @@ class TableBowl(Bowl):
 
     def predict(self, theta: Array, X: Array) -> Array:
         line = self.scaling.to_units(theta)
-        return np.asarray(X @ line[:-1] + line[-1])
+        return on_line(X, line)
 
     def stand_in(self) -> tuple[Array, Array]:
         """features + 2 rows of (Z, y) with the table's means and covariance, so with its loss everywhere."""

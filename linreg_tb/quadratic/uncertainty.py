@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.model import sigmoid
+from linreg_tb.core.model import on_line, sigmoid
 from linreg_tb.core.training import named_line
 from linreg_tb.quadratic.least_squares import LeastSquares
 
@@ -49,7 +49,7 @@ class Uncertainty:
 
     def band(self, X: Array, new_row: bool = False) -> tuple[Array, Array]:
         """Where the true line lies, or the true probability. With `new_row`, where one more y would fall."""
-        spread, score = self._spread(X), X @ self.line[:-1] + self.line[-1]
+        spread, score = self._spread(X), on_line(X, self.line)
         if self.noise is None:
             return sigmoid(score - self.multiplier * spread), sigmoid(score + self.multiplier * spread)
         if new_row:

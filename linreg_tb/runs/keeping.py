@@ -11,7 +11,7 @@ from linreg_tb.core.landscape import Landscape
 from linreg_tb.core.trace import MOST_POINTS, Steps, Trace, kept_steps
 from linreg_tb.runs.patience import Patience
 
-BLOWN_UP = 1e12  # times the first loss: far beyond any overshoot that comes back
+HOPELESS = 1e12  # times the first loss: far beyond any overshoot that comes back
 KEPT_NUMBERS = 24_000_000  # of all the kept steps together, so a large model keeps fewer
 FEWEST_POINTS = 3
 COSTLY = 5e6  # multiply-adds for one loss
@@ -122,7 +122,7 @@ class KeptSteps:
         """
         assert self.landscape
         gauge = self.landscape.rough() if self.landscape.cost > COSTLY else self.landscape
-        return gauge, BLOWN_UP * gauge.loss(np.array([self._start, 0 * self._start])).max()
+        return gauge, HOPELESS * gauge.loss(np.array([self._start, 0 * self._start])).max()
 
     def _make_room(self) -> None:
         """Past the room, drop a quarter: the steps that are nearest the one before, on a log scale."""

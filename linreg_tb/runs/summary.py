@@ -13,7 +13,7 @@ from linreg_tb.core.finding import Finding, Level
 from linreg_tb.core.model import Model
 from linreg_tb.core.settings import SQUARED, Settings
 from linreg_tb.core.training import small_values
-from linreg_tb.core.wording import listed, number
+from linreg_tb.core.wording import counted, listed, number
 
 FORMAT = 2
 _NEW_IN_FORMAT_2 = (
@@ -94,7 +94,7 @@ class Summary:
     def headline(self) -> str:
         if self.verdict is None:
             return "A graph, with no training"
-        ended = f"{VERDICTS[self.verdict]} after {self.steps:,} step{'' if self.steps == 1 else 's'}"
+        ended = f"{VERDICTS[self.verdict]} after {counted(self.steps, 'step')}"
         if self.best_step in (None, self.steps):
             return ended
         return f"{ended}, keeping step {self.best_step:,} for its test loss"

@@ -7,11 +7,12 @@ from statistics import mode
 import polars as pl
 
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import counted, quote
 from linreg_tb.tables.cells import decimal_marks, is_number, is_word
 from linreg_tb.tables.delimited import LENGTH, PLACE, Page, block_of, rows_of
 from linreg_tb.tables.layout import Row, find_layout, footer_length, is_blank
 from linreg_tb.tables.separators import SPACES, WIDE_GAPS
-from linreg_tb.tables.table import column_names, count, quote
+from linreg_tb.tables.table import column_names
 
 TAIL_ROWS = 60  # the footer is judged from these
 SAMPLE_CELLS = 5_000  # and the decimal mark from these
@@ -82,7 +83,9 @@ class Body:
         word = self.place_word
         for (done, which), (number, place, text) in self._remarked.items():
             start = "starting with " if number > 1 else ""
-            self.notes.append(f"{done} {count(number, word)} {which}, {start}{word} {place}: {quote(text)}.")
+            self.notes.append(
+                f"{done} {counted(number, word)} {which}, {start}{word} {place}: {quote(text)}."
+            )
 
     def _remark(self, done: str, which: str, place: int, row: Row) -> None:
         number, first, text = self._remarked.get((done, which)) or (0, place, " ".join(filter(None, row)))
@@ -121,8 +124,8 @@ class Body:
             if length > self.width or self.page.separator in (SPACES, WIDE_GAPS):
                 mend = "Quote cells that hold the separator" if length > self.width else "Write NA in gaps"
                 raise InputError(
-                    f"Line {place} has {count(length, 'cell')}, but the table has "
-                    f"{count(self.width, 'column')}. {mend}, or pass over a title with --skip-rows."
+                    f"Line {place} has {counted(length, 'cell')}, but the table has "
+                    f"{counted(self.width, 'column')}. {mend}, or pass over a title with --skip-rows."
                 )
             self._remark("Added empty cells to", "with too few", place, row)
         return block

@@ -8,6 +8,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError, unknown
+from linreg_tb.core.wording import counted, quote, quoted
 from linreg_tb.tables import cells, columns
 from linreg_tb.tables.columns import (
     Category,
@@ -18,7 +19,7 @@ from linreg_tb.tables.columns import (
     trusted,
 )
 from linreg_tb.tables.dates import read_dates
-from linreg_tb.tables.table import Mask, Table, Text, as_text, count, is_empty, listing, quote
+from linreg_tb.tables.table import Mask, Table, Text, as_text, is_empty
 
 MAX_LEVELS = 52  # of a category that is used without being asked for
 _DATES = "dates or times, which are used if --feature names them"
@@ -35,7 +36,7 @@ def choose_rows(table: Table, where: Sequence[tuple[str, str]]) -> Table:
     for name, values in wanted.items():
         matching = np.logical_or.reduce([_rows_with(table, name, value) for value in values])
         condition = f"{name!r} is {' or '.join(map(quote, values))}"
-        table.notes.append(f"Kept the {matching.sum():,} of {count(len(table), 'row')} where {condition}.")
+        table.notes.append(f"Kept the {matching.sum():,} of {counted(len(table), 'row')} where {condition}.")
         table = table.only(matching)
     return table
 
@@ -62,7 +63,7 @@ def drop_columns(table: Table, names: Sequence[str], features: Sequence[str]) ->
     for name in dropped:
         del table.columns[name]
     if dropped:
-        table.notes.append(f"Left out {listing(dropped)}, as asked.")
+        table.notes.append(f"Left out {quoted(dropped)}, as asked.")
     return left
 
 
@@ -77,8 +78,8 @@ def choose_target(table: Table, target: str | None) -> tuple[str, Array | Catego
         are_classes = 2 < len(y.levels) <= MAX_LEVELS and not holds_dates(table, name)
         raise InputError(
             f"The {'last column' if target is None else 'target'}, {name!r}, holds text of "
-            f"{count(len(y.levels), 'level')}, and a target needs numbers or two classes. "
-            + (f"Choose one of {listing(numeric, 12)} with --target. " if numeric else "")
+            f"{counted(len(y.levels), 'level')}, and a target needs numbers or two classes. "
+            + (f"Choose one of {quoted(numeric, 12)} with --target. " if numeric else "")
             + ("For more classes, write a script and use linreg-tb watch." if are_classes else "")
         )
     if target is None and columns.is_missing(y).mean() > 0.5:  # more likely a remark beside the table
@@ -117,7 +118,7 @@ def usable_features(table: Table, names: Sequence[str]) -> dict[str, Array | Cat
     if not usable and len(left_out.get(_DATES, ())) == 1:
         (name,) = left_out.pop(_DATES)
         usable[name] = read_dates(table, name)
-    reasons = [f"Left out {listing(group)}: {reason}." for reason, group in left_out.items()]
+    reasons = [f"Left out {quoted(group)}: {reason}." for reason, group in left_out.items()]
     if not usable:
         advice = " ".join(reasons) or "The table has only that one column: is its separator an unusual one?"
         raise InputError(f"There is no column to predict the target from. {advice}")

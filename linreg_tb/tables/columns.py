@@ -11,8 +11,9 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.stored import rows_where
+from linreg_tb.core.wording import quote
 from linreg_tb.tables import cells
-from linreg_tb.tables.table import Indices, Mask, Table, Text, as_text, fold, quote, tidy
+from linreg_tb.tables.table import Indices, Mask, Table, Text, as_text, fold, tidy
 
 MAX_STRAY_WORDS = 10
 # Here letter case can be the whole difference, as in the genotypes Aa and AABB, or the ratings Aaa and AAA.

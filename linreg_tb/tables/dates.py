@@ -9,8 +9,9 @@ from dateutil import parser
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import quote
 from linreg_tb.tables.cells import NO_NUMBER, is_date
-from linreg_tb.tables.table import Table, as_text, quote
+from linreg_tb.tables.table import Table, as_text
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ALL_DIGITS = re.compile(r"(?<!\d)(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{2,4})")

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import counted
 from linreg_tb.tables.cells import decimal_marks
-from linreg_tb.tables.table import Column, Table, Text, check_size, column_names, count
+from linreg_tb.tables.table import Column, Table, Text, check_size, column_names
 
 
 def read_object(source: Any, y: Any = None) -> Table:
@@ -53,7 +54,7 @@ def read_object(source: Any, y: Any = None) -> Table:
     rows = len(columns[names[0]])
     for name, column in columns.items():
         if len(column) != rows:
-            raise InputError(f"{names[0]!r} has {count(rows, 'value')}, but {name!r} has {len(column):,}.")
+            raise InputError(f"{names[0]!r} has {counted(rows, 'value')}, but {name!r} has {len(column):,}.")
     texts = [column for column in columns.values() if isinstance(column, Text)]
     marks = decimal_marks(cell for text in texts for cell in islice(text.values, 200))
     return Table(columns, range(1, rows + 1), "row", marks, named, matrix=matrix, notes=notes)

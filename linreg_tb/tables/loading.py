@@ -12,11 +12,12 @@ import numpy as np
 from linreg_tb.core import limits
 from linreg_tb.core.dataset import Array, Dataset, Encoding, Feature
 from linreg_tb.core.errors import InputError
+from linreg_tb.core.wording import counted, quote, quoted
 from linreg_tb.tables import choosing
 from linreg_tb.tables.columns import Category, holds_dates, is_missing
 from linreg_tb.tables.matrix import build_matrix
 from linreg_tb.tables.sources import read_table, synthetic_set
-from linreg_tb.tables.table import Reading, Table, check_size, count, fold, listing, quote
+from linreg_tb.tables.table import Reading, Table, check_size, fold
 from linreg_tb.tables.totals import NO_COINCIDENCE, without_totals
 
 LARGE = 1e9  # a smaller number is no timestamp
@@ -146,7 +147,7 @@ def _complete_rows(table: Table, columns: Columns) -> tuple[Table, dict[str, tup
     """Drops the rows that lack a value, and gives the levels that each category has in the rest."""
     gaps = {name: missing for name, column in columns.items() if (missing := is_missing(column)).any()}
     incomplete = reduce(np.logical_or, gaps.values(), np.zeros(len(table), dtype=bool))
-    worst_first = listing(sorted(gaps, key=lambda name: -gaps[name].sum()))
+    worst_first = quoted(sorted(gaps, key=lambda name: -gaps[name].sum()))
     if incomplete.all():
         raise InputError(f"Every row lacks a value in {worst_first}. Choose other columns.")
     levels = {}
@@ -160,7 +161,7 @@ def _complete_rows(table: Table, columns: Columns) -> tuple[Table, dict[str, tup
     if not gaps:
         return table, levels
     table.notes.append(
-        f"Dropped {count(int(incomplete.sum()), 'row')} with a missing value in {worst_first} "
+        f"Dropped {counted(int(incomplete.sum()), 'row')} with a missing value in {worst_first} "
         f"(the first is {table.first_place(incomplete)})."
     )
     for name in columns:
@@ -173,7 +174,7 @@ def _about_levels(name: str, levels: Sequence[str]) -> Iterator[str]:
     yield f"{name!r} is a category of {len(levels):,} levels, with {baseline} as the baseline."
     for pair in pairwise(levels):
         if fold(pair[0]) == fold(pair[1]):
-            yield f"In {name!r}, {listing(pair)} are different levels. If they are one, spell them alike."
+            yield f"In {name!r}, {quoted(pair)} are different levels. If they are one, spell them alike."
             return
 
 
@@ -195,4 +196,4 @@ def _has_three_values(column: Array | Category) -> bool:
 
 
 def _summary(encoding: Encoding, rows: int) -> str:
-    return f"Used {count(rows, 'row')} to predict {encoding.target.name!r} from {listing(encoding.columns)}."
+    return f"Used {counted(rows, 'row')} to predict {encoding.target.name!r} from {quoted(encoding.columns)}."

@@ -8,13 +8,14 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array, Encoding
 from linreg_tb.core.errors import InputError, unknown
+from linreg_tb.core.wording import counted, quoted
 from linreg_tb.tables.choosing import NO
 from linreg_tb.tables.columns import Category, read_category, trusted
 from linreg_tb.tables.dates import read_dates
 from linreg_tb.tables.in_memory import is_single
 from linreg_tb.tables.matrix import build_matrix
 from linreg_tb.tables.sources import read_table
-from linreg_tb.tables.table import Reading, Table, count, fold, listing
+from linreg_tb.tables.table import Reading, Table, fold
 
 
 def encode_table(encoding: Encoding, source: Any, /, **layout: Any) -> Array:
@@ -41,13 +42,13 @@ def _encode(encoding: Encoding, table: Table) -> Array:
     if not table.named and (in_order or not set(needed) <= set(table.columns)):
         if len(table.columns) != len(needed):
             raise InputError(
-                f"The run needs {count(len(needed), 'column')}, {listing(needed, 20)}, "
+                f"The run needs {counted(len(needed), 'column')}, {quoted(needed, 20)}, "
                 f"and these rows have {len(table.columns)} with no names."
             )
         table = replace(table, columns=dict(zip(needed, table.columns.values(), strict=True)))
     present = set(map(fold, table.columns))
     if absent := [name for name in needed if fold(name) not in present]:
-        raise InputError(f"The run also needs {listing(absent)}. The input has {listing(table.columns)}.")
+        raise InputError(f"The run also needs {quoted(absent)}. The input has {quoted(table.columns)}.")
 
     columns: dict[str, Array | Category] = {}
     dates = {feature.column for feature in encoding.features if feature.date}

@@ -146,17 +146,3 @@ def check_size(rows: int, features: int) -> None:
             f"{rows:,} rows × {features:,} features is over the limit of {limits.MAX_CELLS:,} values. "
             "Use fewer rows or features."
         )
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(items: Iterable[str], most: int = 8) -> str:
-    quoted = [quote(item) for item in items]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
-
-
-def quote(text: str) -> str:
-    """Text from the table as a message shows it: short, on one line, with no control characters."""
-    return repr(text if len(text) <= 60 else text[:59] + "…")

@@ -3,9 +3,10 @@
 import numpy as np
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.wording import counted
 from linreg_tb.tables.cells import TOTAL
 from linreg_tb.tables.columns import holds_numbers, read_numbers
-from linreg_tb.tables.table import SAMPLE_ROWS, Table, Text, count
+from linreg_tb.tables.table import SAMPLE_ROWS, Table, Text
 
 NO_COINCIDENCE = 5  # rows: fewer small numbers can add up to the next by chance
 
@@ -39,7 +40,7 @@ def without_totals(table: Table) -> Table:
     totals[[row for row, label in labels.items() if label in levels]] = False
     if not (convincing and totals.any()):
         return table
-    skipped, first = count(int(totals.sum()), "row"), table.first_place(totals)
+    skipped, first = counted(int(totals.sum()), "row"), table.first_place(totals)
     table.notes.append(f"Skipped {skipped} of totals, which sum up the rows above (the first is {first}).")
     return table.only(~totals)
 

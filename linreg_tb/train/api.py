@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from linreg_tb.core.files import check_name, slug
 from linreg_tb.core.settings import FitOptions, checked, separated
 from linreg_tb.models.problems import problem_of
-from linreg_tb.quadratic.table_training import TableTraining
+from linreg_tb.models.table_problem import TableProblem
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.runs.summary import Summary
 from linreg_tb.tables.loading import load_dataset
@@ -43,7 +43,7 @@ def fit(
     return train(problem_of(data, given), logdir, name or slug(data.name))
 
 
-def train(problem: TableTraining, logdir: str | Path, stem: str) -> Run:
+def train(problem: TableProblem, logdir: str | Path, stem: str) -> Run:
     from linreg_tb.train import experiment
 
     return Run.at(experiment.train(problem, Path(logdir), stem))

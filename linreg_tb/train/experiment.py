@@ -15,7 +15,7 @@ from linreg_tb.core.progress import listener
 from linreg_tb.core.trace import MOST_POINTS, Trace
 from linreg_tb.diagnosis.fits.diagnose import diagnose_fit
 from linreg_tb.graphs.capture import Captured
-from linreg_tb.quadratic.table_training import TableTraining
+from linreg_tb.models.table_problem import TableProblem
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.patience import Patience
 from linreg_tb.runs.recorder import Recorder
@@ -30,12 +30,12 @@ TRIAL_POINTS = 40
 TRIAL_WORK = 3e9
 
 
-def train(problem: TableTraining, logdir: Path, stem: str) -> Path:
+def train(problem: TableProblem, logdir: Path, stem: str) -> Path:
     settings, report, total = problem.settings, listener.get(), problem.total_steps
     affordable = max(FEWEST_POINTS, min(settings.epochs, 300), MEASURING // (problem.landscape.cost or 1))
     kept = _kept_steps(problem, int(min(MOST_POINTS, affordable)))
 
-    def judge(trace: Trace, known: str | None) -> tuple[TableTraining, Diagnosis]:
+    def judge(trace: Trace, known: str | None) -> tuple[TableProblem, Diagnosis]:
         return problem, diagnose_fit(problem, trace, known, kept.best_step, partial(_trial, ctrl_c.is_set))
 
     def draw(captured: Captured, summary: str = "") -> None:
@@ -64,7 +64,7 @@ def train(problem: TableTraining, logdir: Path, stem: str) -> Path:
     return path
 
 
-def _kept_steps(problem: TableTraining, most: int) -> KeptSteps:
+def _kept_steps(problem: TableProblem, most: int) -> KeptSteps:
     settings, test, patience = problem.settings, problem.test, None
     if settings.patience and test:
         patience = Patience(settings.patience, problem.batches_per_epoch, partial(problem.error, rows=test))
@@ -79,7 +79,7 @@ def _no_picture(captured: Captured, summary: str = "") -> None:
 
 
 @np.errstate(all="ignore")
-def _trial(interrupted: Callable[[], bool], problem: TableTraining) -> Trace | None:
+def _trial(interrupted: Callable[[], bool], problem: TableProblem) -> Trace | None:
     """Train without a record, to prove a remedy. None if that would keep the user waiting."""
     kept, task = _kept_steps(problem, TRIAL_POINTS), Task(problem)
     most = TRIAL_WORK / (task.batches.size * (task.layout.size + 10 + 10 * sum(problem.settings.hidden)))

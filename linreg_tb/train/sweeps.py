@@ -17,8 +17,8 @@ from linreg_tb.core.settings import checked, flag, idle, layers_text, separated
 from linreg_tb.diagnosis.fits.own_batches import outlook_of
 from linreg_tb.diagnosis.fits.progress import rate_limit
 from linreg_tb.models.problems import TrainAndTest, problem_of
-from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import TableTraining, split
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableProblem, split
 from linreg_tb.quadratic.tuning import rounded
 from linreg_tb.tables.loading import load_dataset
 from linreg_tb.tables.sources import locate
@@ -61,7 +61,7 @@ def sweep(
     def parts(poly: int, fraction: float, seed: int) -> TrainAndTest:
         return split(data(poly), fraction, seed)
 
-    def problem(poly: int, **given: Any) -> TableTraining:
+    def problem(poly: int, **given: Any) -> TableProblem:
         fraction = given.get("test_fraction", 0)
         return problem_of(data(poly), given, parts(poly, fraction, given.get("seed", 0) if fraction else 0))
 
@@ -118,9 +118,9 @@ def _is_one_network(hidden: Any) -> bool:
     return are_units and (isinstance(hidden, tuple) or len(set(hidden)) < len(hidden))
 
 
-def _telling_rates(problem: TableTraining) -> list[float]:
+def _telling_rates(problem: TableProblem) -> list[float]:
     limit = None
-    if isinstance(problem, Problem) and problem.settings.schedule == "constant":
+    if isinstance(problem, SquaredProblem) and problem.settings.schedule == "constant":
         limit = outlook_of(problem).limit
     limit = limit or rate_limit(problem)
     if limit:

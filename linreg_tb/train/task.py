@@ -13,9 +13,8 @@ from linreg_tb.core.dataset import Array
 from linreg_tb.core.schedules import rates_at
 from linreg_tb.core.settings import SQUARED
 from linreg_tb.models.convex import ConvexProblem
-from linreg_tb.models.network import NetworkProblem
-from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import TableTraining
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableProblem
 from linreg_tb.quadratic.tuning import batch_share
 
 # Up to these sizes a full batch is the table itself. Beyond, a few rows with the same loss stand in for it.
@@ -42,19 +41,18 @@ class Objective:
 class Task:
     """`X` and `y` are scaled already."""
 
-    def __init__(self, problem: TableTraining) -> None:
+    def __init__(self, problem: TableProblem) -> None:
         self.problem, self.settings, self.layout = problem, problem.settings, problem.landscape.layout
         settings, share = self.settings, batch_share(self.settings, problem.rows)
         self.start = self.layout.split(problem.start)
         self.stands_in = _stands_in(problem)
-        self.X, self.y = self._stand_in() if self.stands_in else self.real_rows()
+        self.X, self.y = _stand_in(problem) if self.stands_in else problem.scaled_rows()
         self.batches = Batches(len(self.y), self.X.shape[1], settings)
         is_plain_line = not (settings.batch_size or settings.hidden or settings.penalised)
         self.shows_first_rows = self.stands_in or (is_plain_line and problem.rows > SHOWN_ROWS)
         self.batch_rows = None if self.shows_first_rows else self.batches.fixed_size  # for a graph's shapes
 
-        matrix = problem.scaling.matrix
-        spread = problem.network_scaling.spread if isinstance(problem, NetworkProblem) else 1.0
+        matrix, spread = problem.scaling.matrix, problem.target_spread
         self.l1 = share * settings.l1 * np.diag(matrix)  # the penalty's slope for each scaled weight
         self.objective = Objective(
             settings.loss,
@@ -88,24 +86,13 @@ class Task:
         for first in count(step=1_000):
             yield from map(np.asarray, self.rates(np.arange(first, first + 1_000)))
 
-    def real_rows(self, most: int | None = None) -> tuple[Array, Array]:
-        """The training rows, or the first of them, as descent sees them."""
-        problem, y = self.problem, self.problem.train.y[:most]
-        if isinstance(problem, ConvexProblem) and self.settings.loss not in SQUARED:
-            return problem.landscape.scaled.X[:most], y
-        X = problem.train.X[:most] if most else problem.train.X
-        X = np.asarray(X) if self.settings.scale == "none" else problem.scaling.apply(X)
-        if isinstance(problem, NetworkProblem):
-            y = (y - problem.network_scaling.centre) / problem.network_scaling.spread
-        return X, y
 
-    def _stand_in(self) -> tuple[Array, Array]:
-        problem = self.problem
-        assert isinstance(problem, Problem | ConvexProblem)
-        return (problem.bowl if isinstance(problem, Problem) else problem.bound).stand_in()
+def _stand_in(problem: TableProblem) -> tuple[Array, Array]:
+    assert isinstance(problem, SquaredProblem | ConvexProblem)
+    return problem.bowl.stand_in()
 
 
-def _stands_in(problem: TableTraining) -> bool:
+def _stands_in(problem: TableProblem) -> bool:
     settings = problem.settings
     if settings.batch_size or settings.hidden or settings.loss not in SQUARED:
         return False

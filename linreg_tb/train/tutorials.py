@@ -17,7 +17,7 @@ class Tutorial:
     @property
     def train(self) -> Callable[[Task, Observer], None]:
         """Imported only now, since that imports TensorFlow."""
-        return import_module(f"linreg_tb.train.{self.module}").train  # type: ignore[no-any-return]
+        return import_module(f"linreg_tb.train.{self.module}").train
 
 
 TUTORIALS = {

@@ -12,7 +12,7 @@ from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.graphs.capture import Captured
 from linreg_tb.graphs.diagram import Numbers
-from linreg_tb.graphs.evaluate import Arrays, Evaluator, Feeds
+from linreg_tb.graphs.evaluate import Evaluator, Feeds, Tensors
 from linreg_tb.graphs.samples import safe
 from linreg_tb.graphs.simplify import Legible, simplify
 from linreg_tb.train.task import Task
@@ -40,7 +40,7 @@ class TaskGraph:
         numbers = map(self._for_all_rows, numbers) if self._is_cut else numbers
         return dict(zip(trace.steps[positions].tolist(), numbers, strict=True))
 
-    def _arrays(self, trace: Trace, positions: list[int]) -> Iterator[Arrays]:
+    def _arrays(self, trace: Trace, positions: list[int]) -> Iterator[Tensors]:
         """The graph is evaluated at each step's parameters, on the batch that it really used."""
         task, steps = self._task, trace.steps[positions].tolist()
         paths = task.layout.split(trace.parameters)
@@ -64,9 +64,11 @@ class TaskGraph:
         task = self._task
         if task.settings.batch_size:
             return ((task.X[rows], task.y[rows]) for rows in task.batches.at(steps))
-        return repeat(task.real_rows(MOST_ROWS) if task.shows_first_rows else (task.X, task.y), len(steps))
+        return repeat(
+            task.problem.scaled_rows(MOST_ROWS) if task.shows_first_rows else (task.X, task.y), len(steps)
+        )
 
-    def _by_stand_in(self, feeds: Feeds) -> Arrays:
+    def _by_stand_in(self, feeds: Feeds) -> Tensors:
         task = self._task
         arrays = self._evaluate.arrays({**feeds, "X": task.X, "y": task.y})
         if task.settings.loss != "sse":
@@ -76,13 +78,13 @@ class TaskGraph:
         summed = [key for key in arrays if key[1] not in self._by_row]
         return {key: penalty[key] + task.objective.weight * (arrays[key] - penalty[key]) for key in summed}
 
-    def _by_landscape(self, points: Trace) -> Iterator[Arrays]:
+    def _by_landscape(self, points: Trace) -> Iterator[Tensors]:
         """One pass over the rows gives the gradients at all the points."""
         gradients = self._task.problem.landscape.gradient(points.parameters)
         for loss, gradient in zip(points.loss, gradients, strict=True):
             yield {("values", "L"): loss, ("gradients", "w"): gradient[:-1], ("gradients", "b"): gradient[-1]}
 
-    def _of_whole_table(self, first_rows: Arrays, whole: Arrays) -> Arrays:
+    def _of_whole_table(self, first_rows: Tensors, whole: Tensors) -> Tensors:
         """A row's numbers are its own. The loss and its gradient are those of all the rows."""
         rows, by_row = self._task.problem.rows, self._by_row
         share = 1 if self._task.settings.loss == "sse" else MOST_ROWS / rows

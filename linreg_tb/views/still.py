@@ -2,6 +2,7 @@
 
 import base64
 import html
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.model import on_line
 from linreg_tb.core.wording import number
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.views.scene import scene
@@ -69,7 +71,7 @@ def _fit(drawn: dict[str, Any] | None) -> Iterator[str]:
     def predictions(stored: str, X: Array) -> Array:
         if drawn[stored] is not None:
             return np.asarray(drawn[stored][-1], dtype=float)
-        return np.asarray(X @ drawn["models"][-1, :-1] + drawn["models"][-1, -1])
+        return on_line(X, drawn["models"][-1])
 
     rows, target = drawn["train"], drawn["target"]["name"]
     inputs, classes, probe = drawn["inputs"], drawn["classes"], drawn["probe"]
@@ -100,7 +102,7 @@ def _losses(snapshot: Snapshot) -> str:
 
 
 def _thinned(rows: Array) -> Array:
-    return rows[:: -(-len(rows) // MOST_POINTS)]
+    return rows[:: math.ceil(len(rows) / MOST_POINTS)]
 
 
 def _finite(points: Array) -> Array:

@@ -7,19 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.errors import InputError
-from linreg_tb.core.landscape import Landscape
-from linreg_tb.core.model import layout_of
+from linreg_tb.core.landscape import Landscape, at_each, slopes_of
+from linreg_tb.core.model import layout_of, on_line
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows
 from linreg_tb.diagnosis.loops.losses import huber_delta, recognised
 from linreg_tb.models.problems import TrainAndTest, problem_of
+from linreg_tb.models.table_problem import TableProblem, TableRows
 from linreg_tb.quadratic.scaling import Scaling
-from linreg_tb.quadratic.table_training import TableRows, TableTraining
 
 LossFunction = Callable[[Array, Array], Any]  # (predictions, y) → a number, or one for each row
 _SAY = 'Give record a loss=, such as "huber" or a function of (prediction, y).'
@@ -35,7 +34,7 @@ def training_of(
     function: LossFunction | None,
     path: Array,
     intercept: bool,
-) -> tuple[TableTraining, bool]:
+) -> tuple[TableProblem, bool]:
     """And whether its loss is sure to be the loop's. Nothing that was not told or seen gets a value."""
     train, test = parts
     unknown: dict[str, Any] = {
@@ -81,17 +80,13 @@ class FunctionLandscape(Landscape):
         self.cost = 2e5 + 20 * rows.X.size if function else math.inf
 
     def loss(self, theta: Array) -> Array:
-        losses = [self._at(line) for line in theta.reshape(-1, theta.shape[-1])]
-        return np.reshape(losses, theta.shape[:-1])
+        return at_each(self._at, theta)
 
     def gradient(self, theta: Array) -> Array:
-        return _slopes(self.loss, theta, 1e-6)
-
-    def curvature(self, theta: Array) -> Array:
-        return _slopes(self.gradient, theta, 1e-3)
+        return at_each(lambda line: slopes_of(self.loss, line, 1e-6), theta)
 
     def predict(self, theta: Array, X: Array) -> Array:
-        return np.asarray(X @ theta[:-1] + theta[-1])
+        return on_line(X, theta)
 
     def _at(self, line: Array) -> float:
         if not self._function or not np.isfinite(line).all():
@@ -105,7 +100,7 @@ class FunctionLandscape(Landscape):
 
 
 @dataclass(frozen=True, eq=False)
-class OwnLoss(TableTraining):
+class OwnLoss(TableProblem):
     """A line under a loss that has no known optimum."""
 
     function: LossFunction | None
@@ -116,8 +111,7 @@ class OwnLoss(TableTraining):
 
     @cached_property
     def scaling(self) -> Scaling:
-        features = self.train.X.shape[1]
-        return Scaling(np.zeros(features), np.eye(features))
+        return Scaling.none(self.train.X.shape[1])
 
     def error(self, path: Array, rows: TableRows) -> Array:
         return FunctionLandscape(self.function, rows).loss(path)
@@ -128,20 +122,6 @@ class OwnLoss(TableTraining):
     def distributions(self, theta: Array) -> dict[str, Array]:
         return {name: each for name, each in super().distributions(theta).items() if name != "gradients"}
 
-    def arrived(self, path: Array) -> NDArray[np.bool_]:
-        return np.zeros(len(path), bool)
-
-    def exact(self, theta: Array, verdict: str) -> dict[str, Any]:
-        return {}
-
     def results(self, theta: Array, verdict: str) -> dict[str, Any]:
         name = getattr(self.function, "__name__", "")
         return super().results(theta, verdict) | {"loss_name": name if name.isidentifier() else ""}
-
-
-def _slopes(function: Callable[[Array], Array], theta: Array, width: float) -> Array:
-    """By central differences."""
-    widths = width * np.maximum(np.abs(theta), 1)
-    shifts = (widths * axis for axis in np.eye(theta.shape[-1]))
-    rises = [function(theta + shift) - function(theta - shift) for shift in shifts]
-    return np.asarray(np.stack(rises, axis=-1) / (2 * widths))

@@ -20,7 +20,7 @@ from linreg_tb.core.settings import LoopOptions, checked
 from linreg_tb.diagnosis.loops.diagnose import diagnose_loop
 from linreg_tb.graphs.capture import capture
 from linreg_tb.models.problems import TrainAndTest
-from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
+from linreg_tb.models.table_problem import TableProblem, TableRows, split
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import LIVE_SECONDS, Recorder
 from linreg_tb.tables.loading import load_dataset
@@ -175,7 +175,7 @@ def _rows(X: Any, y: Any, test: tuple[Any, Any] | None) -> tuple[Dataset, TrainA
     return both, (train, TableRows(held.X, held.y))
 
 
-def _graph_of(problem: TableTraining) -> TaskGraph:
+def _graph_of(problem: TableProblem) -> TaskGraph:
     """The loop's own ops and batches cannot be seen from here, so the graph is the loss that is logged."""
     task = Task(replace(problem, settings=replace(problem.settings, batch_size=None, epochs=MAX_STEPS)))
     task.note += " (the model and its loss, not the loop's own ops)"

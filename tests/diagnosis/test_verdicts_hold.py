@@ -9,7 +9,7 @@ from linreg_tb.core.batches import Batches
 from linreg_tb.core.settings import checked
 from linreg_tb.core.trace import Trace, kept_steps
 from linreg_tb.diagnosis.fits.by_formula import diagnose_by_formula
-from linreg_tb.quadratic.problem import Problem
+from linreg_tb.models.squared import SquaredProblem
 from linreg_tb.tables.loading import load_dataset
 
 LONGER = 8
@@ -29,7 +29,7 @@ def drawn(seed):
         "loss": str(random.choice(["mse", "mse", "sse"])),
     }
     data = load_dataset(X, y)
-    usual = Problem.of(data, checked(options))
+    usual = SquaredProblem.of(data, checked(options))
     options["lr"] = float(f"{usual.settings.lr * 10 ** random.uniform(-1.5, 2):.2g}")
     options["epochs"] = -(-int(random.choice([30, 150, 600])) // usual.batches_per_epoch)
     return data, options
@@ -38,8 +38,10 @@ def drawn(seed):
 @np.errstate(all="ignore")
 def trained(data, options, times=1):
     """The problem, and every step of its descent."""
-    problem = Problem.of(data, checked(options))
-    settings = Problem.of(data, checked(options | {"epochs": problem.settings.epochs * times})).settings
+    problem = SquaredProblem.of(data, checked(options))
+    settings = SquaredProblem.of(
+        data, checked(options | {"epochs": problem.settings.epochs * times})
+    ).settings
     Z = problem.bowl.scaling.apply(data.X)
     rule = (settings.lr, settings.optimizer, settings.momentum, settings.loss)
     path = descend(Z, data.y, problem.start, Batches(*Z.shape, settings), *rule)
@@ -84,7 +86,7 @@ def test_the_verdict_holds_and_the_advice_works(seed):
     for finding in said.findings:
         if "lr" in finding.options or "epochs" in finding.options:
             advised = options | finding.options
-            problem = Problem.of(data, checked(advised))
+            problem = SquaredProblem.of(data, checked(advised))
             if problem.settings.epochs * problem.batches_per_epoch < 4_000:
                 problem, mended = trained(data, advised)
                 wanted = ["converged"] if "converges" in finding.proof else ["converged", "noise_floor"]

@@ -12,15 +12,15 @@ from linreg_tb.diagnosis.fits.data_findings import badly_scaled, entangled
 from linreg_tb.diagnosis.fits.own_batches import outlook_of
 from linreg_tb.diagnosis.fits.remedies import more_epochs, remedy
 from linreg_tb.diagnosis.symptoms import WORTH_WAITING, coefficient_names, standing, symptom_of
+from linreg_tb.models.squared import SquaredProblem
 from linreg_tb.quadratic.outlook import Outlook
-from linreg_tb.quadratic.problem import Problem
 
 NARROW = 100  # a condition number that is worth a remark
 QUICK = 2_000  # steps
 
 
 @np.errstate(all="ignore")
-def diagnose_by_formula(problem: Problem, trace: Trace, known: str | None = None) -> Diagnosis:
+def diagnose_by_formula(problem: SquaredProblem, trace: Trace, known: str | None = None) -> Diagnosis:
     """`known` is a verdict that the path need not show: running, interrupted, or diverged by a blow-up."""
     outlook = outlook_of(problem)
     diagnosis = standing(outlook, trace, known)
@@ -30,7 +30,9 @@ def diagnose_by_formula(problem: Problem, trace: Trace, known: str | None = None
     return replace(diagnosis, findings=tuple(findings))
 
 
-def _root_cause(problem: Problem, outlook: Outlook, trace: Trace, diagnosis: Diagnosis) -> list[Finding]:
+def _root_cause(
+    problem: SquaredProblem, outlook: Outlook, trace: Trace, diagnosis: Diagnosis
+) -> list[Finding]:
     settings, start = problem.settings, trace.parameters[0]
     plain: dict[str, Any] = {"optimizer": "sgd"} if settings.adaptive else {}
     summed = (settings.batch_size or problem.rows) if settings.loss == "sse" else 0
@@ -64,7 +66,7 @@ def _root_cause(problem: Problem, outlook: Outlook, trace: Trace, diagnosis: Dia
     return [advised(kind, level, cause, cure.options, cure.proof)]
 
 
-def _valley(problem: Problem) -> tuple[str, str]:
+def _valley(problem: SquaredProblem) -> tuple[str, str]:
     """The kind, and the sentence."""
     valley = f"The loss is a narrow valley (condition number {number(problem.bowl.condition_number)})"
     names = badly_scaled(problem) if problem.settings.scale == "none" else []

@@ -7,8 +7,8 @@ from typing import Any
 from linreg_tb.core.finding import Diagnosis, Finding, Level, advised
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import number, percent
-from linreg_tb.diagnosis.fits.progress import coefficients, least_loss, progress
-from linreg_tb.diagnosis.fits.remedies import PATIENCE
+from linreg_tb.diagnosis.fits.progress import progress
+from linreg_tb.diagnosis.fits.remedies import SOON_ENOUGH
 from linreg_tb.diagnosis.symptoms import (
     UNSTABLE,
     coefficient_names,
@@ -18,11 +18,11 @@ from linreg_tb.diagnosis.symptoms import (
     unstable,
 )
 from linreg_tb.models.problems import problem_of
-from linreg_tb.quadratic.table_training import TableTraining
+from linreg_tb.models.table_problem import TableProblem
 from linreg_tb.quadratic.tuning import rounded
 
 # Trains with no record. It gives None where that would keep the user waiting.
-Retrain = Callable[[TableTraining], Trace | None]
+Retrain = Callable[[TableProblem], Trace | None]
 # Which of the user's options the kit chooses anew, the least change first.
 _RELEASED = (
     {"lr"},
@@ -34,7 +34,7 @@ _RELEASED = (
 _CHOSEN = ("scale", "batch_size", "optimizer", "momentum", "lr", "schedule", "decay")
 
 
-def root_cause(problem: TableTraining, trace: Trace, diagnosis: Diagnosis, retrain: Retrain) -> list[Finding]:
+def root_cause(problem: TableProblem, trace: Trace, diagnosis: Diagnosis, retrain: Retrain) -> list[Finding]:
     verdict, settings = diagnosis.verdict, problem.settings
     if verdict in ("converged", "no_optimum") or (settings.start == "zeros" and settings.hidden):
         return []
@@ -45,7 +45,7 @@ def root_cause(problem: TableTraining, trace: Trace, diagnosis: Diagnosis, retra
         return []
 
     kind, cause = _symptom(problem, trace, diagnosis)
-    least = least_loss(problem) or 0.0
+    least = problem.least_loss or 0.0
     unlearned = trace.loss[-1] - least > 0.25 * (trace.loss[0] - least)
     rate = options.get("lr", settings.lr)
     if "scale" in options and settings.scale == "none":
@@ -59,15 +59,15 @@ def root_cause(problem: TableTraining, trace: Trace, diagnosis: Diagnosis, retra
     return [advised(kind, level, cause, options, proof)]
 
 
-def _loss_of_the_mean(problem: TableTraining) -> float:
+def _loss_of_the_mean(problem: TableProblem) -> float:
     """Of a network that has learned nothing: one with every parameter at 0."""
     return float(problem.landscape.loss(0 * problem.start))
 
 
-def _symptom(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> tuple[str, str]:
+def _symptom(problem: TableProblem, trace: Trace, diagnosis: Diagnosis) -> tuple[str, str]:
     """The kind, and the sentence."""
     settings, verdict, limit = problem.settings, diagnosis.verdict, diagnosis.lr_limit
-    last, least = trace.loss[-1], least_loss(problem)
+    last, least = trace.loss[-1], problem.least_loss
     if limit and settings.lr >= limit:
         over = over_the_limit(settings.lr, limit)
         return "rate-too-high", f"{over}, so descent overshoots the optimum, and cannot come to rest there"
@@ -75,11 +75,11 @@ def _symptom(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> tupl
         return "rate-too-high", unstable(settings.lr, trace, verdict, least)
     if verdict == "settled":
         return "too-few-steps", f"The loss has settled at {number(last)}, where less is possible"
-    compared = coefficients(problem, trace.parameters[-1])
+    compared = problem.coefficients(trace.parameters[-1])
     if least is None or not compared:
         return "too-few-steps", f"The loss was still falling at the end, at {number(last)}"
     if verdict == "noise_floor":
-        late = trace.loss[trace.steps >= trace.steps[-1] * 0.75]
+        late = trace.loss[trace.during(0.75)]
         return "jitter", jittering(late.mean() - least, batched=bool(settings.batch_size))
     if settings.loss == "mae":
         above = percent(last / least - 1) if least > 1e-9 * trace.loss[0] else number(last)
@@ -87,7 +87,7 @@ def _symptom(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> tupl
     return "too-few-steps", stopped_short(coefficient_names(problem.data), *compared)
 
 
-def _cure(problem: TableTraining, trace: Trace, verdict: str, retrain: Retrain) -> tuple[dict[str, Any], str]:
+def _cure(problem: TableProblem, trace: Trace, verdict: str, retrain: Retrain) -> tuple[dict[str, Any], str]:
     """The options to add, and what they reached. Both are empty if nothing worked."""
     given = problem.given
     released = list(
@@ -108,17 +108,17 @@ def _cure(problem: TableTraining, trace: Trace, verdict: str, retrain: Retrain) 
     cures = []
     for cure in filter(None, map(tried, released)):
         cures.append(cure)
-        if cure[0] <= max(PATIENCE, problem.total_steps):
+        if cure[0] <= max(SOON_ENOUGH, problem.total_steps):
             break
     _, options, proof = min(cures, key=lambda each: each[0], default=(0, {}, ""))
     return (options, proof) if options else ({}, "")
 
 
-def _changed(problem: TableTraining, given: dict[str, Any]) -> TableTraining:
+def _changed(problem: TableProblem, given: dict[str, Any]) -> TableProblem:
     return problem_of(problem.data, given, (problem.train, problem.test))
 
 
-def _proof(other: TableTraining, result: Trace, before: float, verdict: str) -> str:
+def _proof(other: TableProblem, result: Trace, before: float, verdict: str) -> str:
     outcome, loss, steps = progress(other, result, None).verdict, result.loss[-1], int(result.steps[-1])
     if outcome == "converged":
         return f"With the cure, it converges in {steps:,} steps"
@@ -131,7 +131,7 @@ def _proof(other: TableTraining, result: Trace, before: float, verdict: str) -> 
     return f"With the cure, the loss falls to {number(loss)} in {steps:,} steps" if better else ""
 
 
-def _as_options(problem: TableTraining, other: TableTraining, result: Trace) -> dict[str, Any]:
+def _as_options(problem: TableProblem, other: TableProblem, result: Trace) -> dict[str, Any]:
     """What must be added to the user's options to make the other run. A given rate turns some choices off."""
     wanted, options = other.settings, dict[str, Any]()
     for name in ("scale", "batch_size", "lr", *_CHOSEN):

@@ -10,7 +10,7 @@ from linreg_tb.core.wording import listed, percent
 from linreg_tb.diagnosis.fits.residuals import findings_of_columns, uncertain_weights
 from linreg_tb.models.convex import ConvexProblem, Optimum
 from linreg_tb.models.optimum import Separation
-from linreg_tb.quadratic.table_training import TableRows
+from linreg_tb.models.table_problem import TableRows
 from linreg_tb.quadratic.tuning import rounded
 
 MOST_BENT = 6  # features: their products are tried, and there are many more of those
@@ -28,7 +28,7 @@ def class_findings(problem: ConvexProblem) -> list[Finding]:
 
 
 def _separable(problem: ConvexProblem, separation: Separation) -> Finding:
-    exact = problem.bound.exact
+    exact = problem.bowl.exact
     if separation.rows == problem.rows:
         cause = "The classes are separable: the model can put every training row on its right side"
     else:
@@ -47,12 +47,12 @@ def _bent_boundary(problem: ConvexProblem) -> Iterator[Finding]:
     """Fit a sample again, with the squares and products of the features."""
     sample, features = problem.train.at_most(BEND_ROWS), problem.data.encoding.features
     bending = [
-        j for j, feature in enumerate(features) if feature.level is None and problem.bound.exact.varies[j]
+        j for j, feature in enumerate(features) if feature.level is None and problem.bowl.exact.varies[j]
     ]
     has_powers = any(feature.power > 1 for feature in features)
     if has_powers or not 0 < len(bending) <= MOST_BENT or not sample.y.std():
         return
-    Z = (sample.X - problem.train.moments.mean[:-1]) / problem.bound.exact.spread
+    Z = (sample.X - problem.train.moments.mean[:-1]) / problem.bowl.exact.spread
     products = np.column_stack([Z[:, i] * Z[:, j] for i in bending for j in bending if i < j] or [Z[:, :0]])
     squares = np.column_stack([Z, Z[:, bending] ** 2])
     settings = Settings(loss="logistic", l2=1e-4)  # so that there is an optimum

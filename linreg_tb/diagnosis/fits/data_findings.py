@@ -8,22 +8,23 @@ import numpy as np
 from linreg_tb.core.dataset import Array, Feature
 from linreg_tb.core.finding import Finding, advised
 from linreg_tb.core.limits import MAX_POLY
+from linreg_tb.core.model import on_line
 from linreg_tb.core.wording import listed, percent
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableRows
 from linreg_tb.quadratic.least_squares import LeastSquares
-from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import TableRows
 from linreg_tb.quadratic.tuning import rounded
 
 MISSING_MARKS = {-200, -100, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999}
 
 
-def data_findings(problem: Problem) -> list[Finding]:
+def data_findings(problem: SquaredProblem) -> list[Finding]:
     if problem.settings.own_loop:
         return []  # each cure is an option for reading a table
     return [*_redundancy(problem), *(list(_missing_marks(problem)) or _curvature(problem))]
 
 
-def badly_scaled(problem: Problem) -> list[str]:
+def badly_scaled(problem: SquaredProblem) -> list[str]:
     """The features whose units alone would make a narrow valley, worst first."""
     moments, exact = problem.train.moments, problem.bowl.exact
     with np.errstate(all="ignore"):
@@ -32,14 +33,14 @@ def badly_scaled(problem: Problem) -> list[str]:
     return [problem.data.encoding.names[j] for j in worst]
 
 
-def entangled(problem: Problem) -> list[str]:
+def entangled(problem: SquaredProblem) -> list[str]:
     """The features that make up the direction in which the data vary least."""
     share = np.abs(problem.bowl.exact.axes[-1])
     count = max(2, int(np.sum(share > share.max() / 3)))
     return [problem.data.encoding.names[j] for j in np.argsort(-share)[:count]]
 
 
-def _redundancy(problem: Problem) -> Iterator[Finding]:
+def _redundancy(problem: SquaredProblem) -> Iterator[Finding]:
     exact, features = problem.bowl.exact, problem.data.encoding.features
     typical = np.median(exact.spread[exact.varies]) if exact.varies.any() else 1.0
     ridge = {"l2": rounded(0.01 * problem.bowl.weight * max(typical**2, 1e-300))}
@@ -80,7 +81,7 @@ def _redundancy(problem: Problem) -> Iterator[Finding]:
     )
 
 
-def _missing_marks(problem: Problem) -> Iterator[Finding]:
+def _missing_marks(problem: SquaredProblem) -> Iterator[Finding]:
     """A code such as −999 stands for a gap in many files. It shows as a crowd far from all other values."""
     sample, encoding = problem.train.sample, problem.data.encoding
     for feature, column in zip((encoding.target, *encoding.features), (sample.y, *sample.X.T), strict=True):
@@ -95,7 +96,7 @@ def _missing_marks(problem: Problem) -> Iterator[Finding]:
                 return
 
 
-def _curvature(problem: Problem) -> Iterator[Finding]:
+def _curvature(problem: SquaredProblem) -> Iterator[Finding]:
     """Try a log and higher powers of each column on a sample, and report the one that mends most."""
     sample, features = problem.train.sample, problem.data.encoding.features
     exact = LeastSquares(sample.moments, problem.settings.intercept)
@@ -110,7 +111,7 @@ def _curvature(problem: Problem) -> Iterator[Finding]:
         return
     basis = exact.scaling("whiten").apply(sample.X)
     basis = np.column_stack([basis, np.full(len(basis), float(exact.intercept))])
-    residual = sample.X @ exact.optimum[:-1] + exact.optimum[-1] - sample.y
+    residual = on_line(sample.X, exact.optimum) - sample.y
 
     # By how much would the next power of each column, and the one after, lower the loss?
     degree = max(feature.power for feature in features)

@@ -15,17 +15,21 @@ from linreg_tb.diagnosis.fits.residuals import line_findings
 from linreg_tb.diagnosis.symptoms import UNSTABLE
 from linreg_tb.models.convex import ConvexProblem
 from linreg_tb.models.network import NetworkProblem
-from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import TableTraining
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableProblem
 
 
 @np.errstate(all="ignore")
 def diagnose_fit(
-    problem: TableTraining, trace: Trace, known: str | None, best_step: int | None, retrain: Retrain
+    problem: TableProblem, trace: Trace, known: str | None, best_step: int | None, retrain: Retrain
 ) -> Diagnosis:
     """`best_step` is the one that early stopping keeps."""
     settings = problem.settings
-    if isinstance(problem, Problem) and settings.schedule == "constant" and settings.optimizer != "nesterov":
+    if (
+        isinstance(problem, SquaredProblem)
+        and settings.schedule == "constant"
+        and settings.optimizer != "nesterov"
+    ):
         diagnosis, by_formula = diagnose_by_formula(problem, trace, known), True
     else:
         diagnosis, by_formula = progress(problem, trace, known), False
@@ -41,7 +45,7 @@ def diagnose_fit(
     return replace(diagnosis, findings=(*diagnosis.findings, *_of_the_model(problem, trace, diagnosis)))
 
 
-def _of_the_model(problem: TableTraining, trace: Trace, diagnosis: Diagnosis) -> list[Finding]:
+def _of_the_model(problem: TableProblem, trace: Trace, diagnosis: Diagnosis) -> list[Finding]:
     if isinstance(problem, NetworkProblem):
         return network_findings(problem, trace, failed=diagnosis.verdict in UNSTABLE)
     if isinstance(problem, ConvexProblem) and problem.settings.loss == "logistic":

@@ -8,8 +8,8 @@ import numpy as np
 
 from linreg_tb.core.batches import Batches
 from linreg_tb.core.dataset import Array
+from linreg_tb.models.squared import SquaredProblem
 from linreg_tb.quadratic.outlook import Outlook, stepping_of
-from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.stability import STEPS, MiniBatches
 from linreg_tb.quadratic.tuning import batch_share
 
@@ -17,7 +17,7 @@ EPOCHS_TO_KNOW = 4
 STEEP_ROWS = 8
 
 
-def outlook_of(problem: Problem) -> Outlook:
+def outlook_of(problem: SquaredProblem) -> Outlook:
     settings = problem.settings
     return Outlook(
         problem.bowl,
@@ -30,7 +30,7 @@ def outlook_of(problem: Problem) -> Outlook:
 
 
 class _OwnBatches(MiniBatches):
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: SquaredProblem) -> None:
         self._problem = problem
         super().__init__(self._in_order())
 

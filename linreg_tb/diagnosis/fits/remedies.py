@@ -8,11 +8,11 @@ from typing import Any
 from linreg_tb.core.dataset import Array
 from linreg_tb.diagnosis.fits.own_batches import outlook_of
 from linreg_tb.diagnosis.symptoms import WORTH_WAITING, roughly
+from linreg_tb.models.squared import SquaredProblem
 from linreg_tb.quadratic.outlook import SWINGING
-from linreg_tb.quadratic.problem import Problem
 from linreg_tb.quadratic.tuning import rounded, tune
 
-PATIENCE = 5_000  # steps: a remedy that needs more gives way to a stronger one
+SOON_ENOUGH = 5_000  # steps: a remedy that needs more gives way to a stronger one
 _STRONGER = {"none": ["standard", "whiten"], "standard": ["whiten"], "whiten": []}
 
 
@@ -30,10 +30,10 @@ class Remedy:
         return f"With the cure, it {reaches} in about {roughly(self.steps)} steps"
 
 
-def remedy(problem: Problem, start: Array, rescale: bool = False, **changes: Any) -> Remedy:
+def remedy(problem: SquaredProblem, start: Array, rescale: bool = False, **changes: Any) -> Remedy:
     """`changes`, with a good rate for them, and with scaling and more epochs if those are needed too."""
     now, tried = problem.settings, []
-    patience = min(max(PATIENCE, max(now.epochs, 30) * problem.batches_per_epoch), WORTH_WAITING)
+    patience = min(max(SOON_ENOUGH, max(now.epochs, 30) * problem.batches_per_epoch), WORTH_WAITING)
     for other in _candidates(problem, rescale, changes):
         needed = outlook_of(other).steps_from(start)
         if needed is not None and needed <= WORTH_WAITING:
@@ -58,18 +58,18 @@ def remedy(problem: Problem, start: Array, rescale: bool = False, **changes: Any
     return Remedy(options, needed, bool(new.batch_size))
 
 
-def more_epochs(problem: Problem, steps: int) -> Remedy:
+def more_epochs(problem: SquaredProblem, steps: int) -> Remedy:
     epochs = _enough_epochs(problem, steps)
     return Remedy({"epochs": epochs}, steps, bool(problem.settings.batch_size))
 
 
-def _enough_epochs(problem: Problem, steps: int) -> int:
+def _enough_epochs(problem: SquaredProblem, steps: int) -> int:
     """With a margin, since a count of steps is an estimate."""
     enough = max(2 * steps, SWINGING) if problem.settings.batch_size else 1.2 * max(steps, 1)
     return math.ceil(rounded(enough / problem.batches_per_epoch, up=True))
 
 
-def _candidates(problem: Problem, rescale: bool, changes: dict[str, Any]) -> Iterator[Problem]:
+def _candidates(problem: SquaredProblem, rescale: bool, changes: dict[str, Any]) -> Iterator[SquaredProblem]:
     """The least change first."""
     now = problem.settings
     kept = {

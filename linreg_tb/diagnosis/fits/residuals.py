@@ -6,14 +6,14 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Finding, advised
-from linreg_tb.core.model import Model
+from linreg_tb.core.model import Model, on_line
 from linreg_tb.core.settings import SQUARED
 from linreg_tb.core.wording import listed, number
 from linreg_tb.diagnosis.fits.data_findings import data_findings
 from linreg_tb.models.optimum import robust_spread
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableProblem, TableRows
 from linreg_tb.quadratic.least_squares import LeastSquares
-from linreg_tb.quadratic.problem import Problem
-from linreg_tb.quadratic.table_training import TableRows, TableTraining
 
 GROSS = 6  # robust spreads from the line: with normal noise, one row in 500 million
 FEW = 0.2  # of the rows
@@ -21,13 +21,13 @@ FAN = 1.6  # times as wide at one end
 SPARE_ROWS = 6  # beyond two for each parameter: with fewer, residuals say nothing
 
 
-def line_findings(problem: TableTraining) -> list[Finding]:
+def line_findings(problem: TableProblem) -> list[Finding]:
     settings = problem.settings
     question = ("line findings", settings.loss, settings.l1, settings.l2, settings.intercept)
     return problem.train.once(question, lambda: _line_findings(problem))
 
 
-def _line_findings(problem: TableTraining) -> list[Finding]:
+def _line_findings(problem: TableProblem) -> list[Finding]:
     of_columns, squared = findings_of_columns(problem, problem.train), problem.settings.loss in SQUARED
     if binary := list(binary_target(problem)):
         return [*binary, *(each for each in of_columns if each.kind != "no-nonlinearity")]
@@ -36,7 +36,7 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
         return of_columns or uncertain_weights(problem)
 
     sample, outliers = problem.train.sample, list[Finding]()
-    fitted = sample.X @ line[:-1] + line[-1]
+    fitted = on_line(sample.X, line)
     residuals, fan = fitted - sample.y, _fan(fitted, fitted - sample.y)
     spread = max(map(robust_spread, _thirds(residuals, fitted))) if fan else robust_spread(residuals)
     limit = GROSS * (1 + 10 / (len(fitted) - len(line))) * max(spread, 1e-9 * sample.moments.rms[-1])
@@ -56,26 +56,26 @@ def _line_findings(problem: TableTraining) -> list[Finding]:
     return [*of_columns, *uneven, *uncertain_weights(problem, may_drop=not bent)]
 
 
-def findings_of_columns(problem: TableTraining, rows: TableRows) -> list[Finding]:
+def findings_of_columns(problem: TableProblem, rows: TableRows) -> list[Finding]:
     """What least squares would find amiss in the table, such as collinear features or a curve."""
-    if isinstance(problem, Problem) and rows is problem.train:
+    if isinstance(problem, SquaredProblem) and rows is problem.train:
         return data_findings(problem)
     settings = problem.settings
     given = {"intercept": settings.intercept, "lr": 1.0, "epochs": 1, "scale": "standard"}
-    found = data_findings(Problem.of(problem.data, given, (rows, None)))
+    found = data_findings(SquaredProblem.of(problem.data, given, (rows, None)))
     # A penalty is the cure for these.
     cured = ("collinear", "too-few-rows", "constant-feature") if settings.penalised else ()
     return [each for each in found if each.kind not in cured]
 
 
-def binary_target(problem: TableTraining) -> Iterator[Finding]:
+def binary_target(problem: TableProblem) -> Iterator[Finding]:
     y, name = problem.train.y, problem.data.encoding.target.name
     if problem.settings.loss != "logistic" and len(y) > 4 and ((y == 0) | (y == 1)).all() and np.ptp(y):
         cause = f"{name} is always 0 or 1, and this model can predict any number"
         yield advised("binary-target", "remark", cause, {"loss": "logistic"})
 
 
-def uncertain_weights(problem: TableTraining, may_drop: bool = True) -> list[Finding]:
+def uncertain_weights(problem: TableProblem, may_drop: bool = True) -> list[Finding]:
     """A feature with no straight effect may have a curved one, and must then not be dropped."""
     sure, encoding = problem.uncertainty, problem.data.encoding
     if not sure or (sure.noise is not None and sure.noise <= 1e-10 * problem.train.moments.rms[-1]):
@@ -99,7 +99,7 @@ def _kinds(findings: list[Finding]) -> set[str]:
     return {each.kind for each in findings}
 
 
-def _robust_line(problem: TableTraining) -> Array | None:
+def _robust_line(problem: TableProblem) -> Array | None:
     """Of a sample, by least squares again and again with the far residuals cut short."""
     sample = problem.train.sample
     exact = LeastSquares(sample.moments, problem.settings.intercept)
@@ -118,7 +118,7 @@ def _robust_line(problem: TableTraining) -> Array | None:
     return whitening.to_units(theta)
 
 
-def _outliers(problem: TableTraining, line: Array, limit: float) -> Finding | None:
+def _outliers(problem: TableProblem, line: Array, limit: float) -> Finding | None:
     train = problem.train
     sizes = Model({"w": line[:-1], "b": line[-1]}).misses(train.X, train.y)
     gross = sizes[sizes > limit]
@@ -148,7 +148,7 @@ def _fan(fitted: Array, residuals: Array) -> float | None:
     return high / low if beyond_chance and max(high, low) > FAN * min(high, low) > 0 else None
 
 
-def _uneven_spread(problem: TableTraining, fan: float) -> Finding:
+def _uneven_spread(problem: TableProblem, fan: float) -> Finding:
     sample, target = problem.train.sample, problem.data.encoding.target
     wide, narrow = ("high", "low") if fan > 1 else ("low", "high")
     cause = (
@@ -159,6 +159,6 @@ def _uneven_spread(problem: TableTraining, fan: float) -> Finding:
     if fan > 1 and not target.log and problem.data.y.min() > 0:
         logged = TableRows(sample.X, np.log(sample.y))
         line = LeastSquares(logged.moments, problem.settings.intercept).optimum
-        fitted = sample.X @ line[:-1] + line[-1]
+        fitted = on_line(sample.X, line)
         options = {} if _fan(fitted, fitted - logged.y) else {"log": target.column}
     return advised("uneven-spread", "remark", cause, options)

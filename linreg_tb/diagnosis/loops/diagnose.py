@@ -14,14 +14,14 @@ from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.wording import listed, number
 from linreg_tb.diagnosis.fits.by_formula import diagnose_by_formula
-from linreg_tb.diagnosis.fits.progress import least_loss, progress
+from linreg_tb.diagnosis.fits.progress import progress
 from linreg_tb.diagnosis.loops.losses import flattens
 from linreg_tb.diagnosis.moves import EXACT, ROUGH, Moves, Rule, first_steps
 from linreg_tb.diagnosis.symptoms import UNSTABLE, verdict_by_loss
 from linreg_tb.models.convex import Optimum
-from linreg_tb.quadratic.problem import Problem
+from linreg_tb.models.squared import SquaredProblem
+from linreg_tb.models.table_problem import TableProblem
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.quadratic.tuning import batch_share, rounded
 
 BROADCAST = Finding(
@@ -41,13 +41,13 @@ UPHILL = Finding(
 
 @np.errstate(all="ignore")
 def diagnose_loop(
-    problem: TableTraining, trace: Trace, known: str | None, sure: bool
-) -> tuple[TableTraining, Diagnosis]:
+    problem: TableProblem, trace: Trace, known: str | None, sure: bool
+) -> tuple[TableProblem, Diagnosis]:
     """Also gives the problem with the settings that the path shows. `sure`: its loss is the loop's own."""
     rule = Moves(first_steps(trace)).rule(problem.landscape.gradient)
     uphill = rule.misfit < ROUGH and rule.rate < 0 and trace.loss[-1] > trace.loss[0]
     known = known or ("diverged" if uphill else None)
-    if isinstance(problem, Problem):
+    if isinstance(problem, SquaredProblem):
         problem, diagnosis = _squared(problem, trace, known, rule, sure)
     else:
         diagnosis = _of_another_loss(problem, trace, known)
@@ -65,16 +65,16 @@ def diagnose_loop(
     return problem, diagnosis
 
 
-def _mistake(problem: TableTraining, trace: Trace, verdict: str, rule: Rule) -> Finding | None:
+def _mistake(problem: TableProblem, trace: Trace, verdict: str, rule: Rule) -> Finding | None:
     astray = verdict != "converged" and rule.misfit >= EXACT
-    if astray and isinstance(problem, Problem) and flattens(problem.bowl, problem.settings, trace):
+    if astray and isinstance(problem, SquaredProblem) and flattens(problem.bowl, problem.settings, trace):
         return BROADCAST
     return None if verdict == "diverged" else _forgotten_bias(problem, trace)
 
 
 def _squared(
-    problem: Problem, trace: Trace, known: str | None, rule: Rule, sure: bool
-) -> tuple[Problem, Diagnosis]:
+    problem: SquaredProblem, trace: Trace, known: str | None, rule: Rule, sure: bool
+) -> tuple[SquaredProblem, Diagnosis]:
     given = problem.settings
     if math.isnan(given.lr) and rule.misfit < EXACT and rule.rate > 0:
         given = replace(given, lr=float(f"{rule.rate:.4g}"))
@@ -101,7 +101,7 @@ def _squared(
     return problem, replace(diagnosis, findings=findings)
 
 
-def _summed(problem: Problem, gain: float) -> Finding:
+def _summed(problem: SquaredProblem, gain: float) -> Finding:
     cause = (
         f"The steps are {number(gain)} times as long as the rate would make them for a mean, "
         "as when the loss is summed over the rows"
@@ -127,10 +127,10 @@ def _in_words(options: dict[str, Any]) -> str:
     return listed([words[key].format(value) for key, value in options.items()], most=6) if options else ""
 
 
-def _of_another_loss(problem: TableTraining, trace: Trace, known: str | None) -> Diagnosis:
+def _of_another_loss(problem: TableProblem, trace: Trace, known: str | None) -> Diagnosis:
     if not np.isfinite(trace.loss[0]) and np.isfinite(trace.parameters[-1]).all():
         return Diagnosis(known or "ended")  # its loss is unknown
-    if least_loss(problem) is None:
+    if problem.least_loss is None:
         diagnosis = Diagnosis(known or verdict_by_loss(trace))
     else:
         diagnosis = replace(progress(problem, trace, known), lr_limit=None)
@@ -153,11 +153,11 @@ def _borne_out(given: Settings, rule: Rule, gain: float, rows: int) -> Settings 
     return None
 
 
-def _forgotten_bias(problem: TableTraining, trace: Trace) -> Finding | None:
-    settings, least, b = problem.settings, least_loss(problem), trace.parameters[:, -1]
+def _forgotten_bias(problem: TableProblem, trace: Trace) -> Finding | None:
+    settings, least, b = problem.settings, problem.least_loss, trace.parameters[:, -1]
     if least is None or len(trace) < 3 or np.ptp(b) or not np.ptp(trace.parameters, axis=0).any():
         return None
-    if isinstance(problem, Problem):
+    if isinstance(problem, SquaredProblem):
         freed = TableBowl(problem.bowl.moments, replace(settings, intercept=True))
         rest = np.linalg.lstsq(freed.design[:, :-1], freed.target - b[0] * freed.design[:, -1])[0]
         without = float(freed.loss(np.append(rest, b[0])))
@@ -179,14 +179,14 @@ def _forgotten_bias(problem: TableTraining, trace: Trace) -> Finding | None:
     return Finding("no-intercept", "remark" if chosen else "fault", cause, "adding a bias, + b")
 
 
-def _still_falling(problem: TableTraining, trace: Trace) -> bool:
-    excess = trace.loss[trace.steps >= trace.steps[-1] * 0.75] - (least_loss(problem) or 0.0)
+def _still_falling(problem: TableProblem, trace: Trace) -> bool:
+    excess = trace.loss[trace.during(0.75)] - (problem.least_loss or 0.0)
     return len(excess) < 4 or bool(excess[-1] < 0.99 * excess[0])
 
 
-def _as_seen(problem: TableTraining, trace: Trace, verdict: str) -> tuple[Finding, ...]:
+def _as_seen(problem: TableProblem, trace: Trace, verdict: str) -> tuple[Finding, ...]:
     """With no advice: a rule that is not known cannot be tried."""
-    least = least_loss(problem)
+    least = problem.least_loss
     ends = f"The loss ends at {number(trace.loss[-1], 4)}"
     ends += "" if least is None else f", where the least is {number(least, 4)}"
     if verdict in UNSTABLE:

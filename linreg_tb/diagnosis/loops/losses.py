@@ -11,9 +11,11 @@ from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
 from linreg_tb.core.training import Rows
 from linreg_tb.diagnosis.moves import EXACT, ROUGH, Gradient, Moves, first_steps
+from linreg_tb.models.linear import LinearLandscape
 from linreg_tb.models.row_losses import Absolute, Huber, Logistic, RowLoss
+from linreg_tb.models.table_problem import TableRows
+from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import TableRows
 
 SEARCHED_CELLS = 200_000  # of X: beyond that, only the usual δ of 1 is tried
 
@@ -66,7 +68,7 @@ def flattens(bowl: TableBowl, given: Settings, trace: Trace) -> bool:
     if rule.misfit < min(EXACT, moves.rule(bowl.gradient).misfit / 100):
         return True
     # With other optimisers, or batches: has it come to rest near the mean of y, with little of the slope?
-    moments, late = bowl.moments, trace[trace.steps >= trace.steps[-1] / 2]
+    moments, late = bowl.moments, trace[trace.during(0.5)]
     features = moments.factor[:, :-1]
     best = features @ bowl.optimum[:-1]
     slope = late.parameters[:, :-1] @ features.T @ best / (best @ best)
@@ -98,11 +100,7 @@ def _broadcast_gradient(bowl: TableBowl) -> Gradient:
 
 
 def _gradient(loss: RowLoss, rows: Rows) -> Gradient:
-    def gradient(theta: Array) -> Array:
-        slopes = loss.slope(theta[:, :-1] @ rows.X.T + theta[:, -1:], rows.y)
-        return np.column_stack([slopes @ rows.X, slopes.sum(axis=1)]) / len(rows.y)
-
-    return gradient
+    return LinearLandscape(rows, loss, Scaling.none(rows.X.shape[1]), Settings()).gradient
 
 
 def _could_be_squared(path: Array, bowl: TableBowl, two_classes: bool) -> bool:

@@ -113,7 +113,7 @@ def _exactly(evidence: Evidence, bowl: Bowl, known: str | None) -> tuple[Outlook
     outlook, trace = watched_outlook(evidence, bowl), evidence.trace
     diagnosis = standing(outlook, trace, known)
     as_near_as_float32_gets = bowl.excess(trace.parameters[-1]) <= 1e-11 * np.sum(bowl.target**2)
-    late = trace.parameters[trace.steps >= 0.9 * trace.steps[-1]]
+    late = trace.parameters[trace.during(0.9)]
     still = len(late) > 2 and (late == late[-1]).all()
     if diagnosis.verdict in ("stopped_early", "noise_floor") and (as_near_as_float32_gets or still):
         diagnosis = replace(diagnosis, verdict="settled", steps_left=None)

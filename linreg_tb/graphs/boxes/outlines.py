@@ -1,6 +1,7 @@
 """Put boxes into a block: its title, its name and its list of layers."""
 
 import itertools
+import math
 import re
 from dataclasses import replace
 
@@ -41,7 +42,7 @@ def at_most_a_page(members: list[Group]) -> list[Group]:
 
 def paged(members: list[Group]) -> list[Group]:
     while len(members) > MOST_BOXES:
-        size = min(MOST_BOXES, -(-len(members) // MOST_OPEN))
+        size = min(MOST_BOXES, math.ceil(len(members) / MOST_OPEN))
         members = [_page(members[start : start + size]) for start in range(0, len(members), size)]
     return members
 

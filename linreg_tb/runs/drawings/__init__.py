@@ -5,8 +5,8 @@ import numpy as np
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.trace import FRAMES, Trace
 from linreg_tb.core.training import Training
+from linreg_tb.models.table_problem import TableProblem
 from linreg_tb.quadratic.bowl import Bowl
-from linreg_tb.quadratic.table_training import TableTraining
 from linreg_tb.runs.drawings.inputs import Inputs
 from linreg_tb.runs.drawings.plane import plane
 from linreg_tb.runs.drawings.predictions import predictions
@@ -34,7 +34,7 @@ def drawings(training: Training, trace: Trace, final: bool, summary: Summary) ->
     arrays: dict[str, Array] = {"frames": np.asarray(frames)}
     rows = len(training.train.y) if training.train else 1
     row_cost = max(landscape.layout.size, landscape.cost / (landscape.rows or rows))
-    is_table_line = isinstance(training, TableTraining) and not training.settings.hidden
+    is_table_line = isinstance(training, TableProblem) and not training.settings.hidden
     if not is_bowl:
         idle = 1 if is_table_line and not training.settings.intercept else 0  # b, which then stays at 0
         arrays |= plane(landscape, trace, frames, work, row_cost * rows, landscape.layout.size - idle)

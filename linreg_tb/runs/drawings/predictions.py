@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape
-from linreg_tb.core.training import Rows
+from linreg_tb.core.training import Rows, confusion_of
 from linreg_tb.runs.drawings.inputs import MAP_NUMBERS, Inputs
 
 MAPPED_CLASSES = 10
@@ -71,10 +71,8 @@ def _tallies(part: str, output: Array, y: Array, classes: int) -> dict[str, Arra
     known = np.isfinite(output).reshape(len(output), len(y), -1).all(axis=-1) & np.isin(y, range(classes))
     chosen = output > 0.5 if classes == 2 else output.argmax(axis=-1)
     side = min(classes, TABLED_CLASSES)
-    cells = np.minimum(y, side - 1) * side + np.minimum(chosen, side - 1)
-    tables = [
-        np.bincount(row[ok].astype(int), minlength=side**2) for row, ok in zip(cells, known, strict=True)
-    ]
+    rows, columns = np.minimum(y, side - 1), np.minimum(chosen, side - 1)
+    tables = [confusion_of(rows[ok], each[ok], side).ravel() for each, ok in zip(columns, known, strict=True)]
     return {f"confusion{part}": np.array(tables), f"right{part}": np.mean(known & (chosen == y), axis=1)}
 
 

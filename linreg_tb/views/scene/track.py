@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.model import on_line
 from linreg_tb.core.training import line_tags
 from linreg_tb.quadratic.table_bowl import TableBowl
 from linreg_tb.runs.snapshot import Snapshot
@@ -105,7 +106,7 @@ def _fitted(snapshot: Snapshot) -> dict[str, Any] | None:
         return None
     if is_line(snapshot):
         line = line_of({"w": snapshot.summary.w, "b": snapshot.summary.b})
-        values = None if line is None else probe @ line[:-1] + line[-1]
+        values = None if line is None else on_line(probe, line)
     else:
         steps = snapshot.trace.steps[snapshot.arrays["frames"].astype(int)]
         kept = np.flatnonzero(steps == snapshot.summary.best_step)

@@ -27,9 +27,8 @@ def as_bowl(graph: GraphLandscape) -> Bowl | None:
     losses = rough.loss(start + np.arange(4)[:, None] * random.normal(size=len(start)))
     if not abs(np.diff(losses, 3)[0]) <= 1e-8 * np.abs(losses).max():
         return None
-    wide = graph.on(graph.table, width=1.0)
-    bowl = Bowl.like(wide, start)
-    bowl = bowl and Bowl.like(wide, bowl.optimum)  # again, where the gradient is small and rounds least
+    bowl = Bowl.like(graph, start)
+    bowl = bowl and Bowl.like(graph, bowl.optimum)  # again, where the gradient is small and rounds least
     if not bowl:
         return None
     points = np.array([start, *(bowl.optimum + far * random.normal(size=len(start)) for far in FAR * 2)])

@@ -17,9 +17,11 @@ from linreg_tb.core.training import (
     SMALL_PARAMETER,
     Rows,
     Training,
+    confusion_of,
     fingerprint,
     line_tags,
     named_line,
+    number_scores,
     small_values,
 )
 from linreg_tb.diagnosis.scripts.anatomy import Anatomy
@@ -170,16 +172,14 @@ class Replayed(Training):
             return {}
         guess = self.precise.predict(theta, rows.X)
         if not self.classes:
-            mse, variance = float(np.mean((guess - rows.y) ** 2)), float(rows.y.var())
-            return {"mse": mse, "rmse": math.sqrt(mse), "r2": 1 - mse / variance if variance else math.nan}
+            return number_scores(float(np.mean((guess - rows.y) ** 2)), float(rows.y.var()))
         if not np.isfinite(guess).all():
             return {}
-        chosen, truth = guess.argmax(axis=1) if guess.ndim > 1 else guess > 0.5, rows.y.astype(int)
-        counts = np.bincount(truth * self.classes + chosen, minlength=self.classes**2).reshape(
-            self.classes, -1
+        chosen = guess.argmax(axis=1) if guess.ndim > 1 else guess > 0.5
+        confusion = (
+            confusion_of(rows.y, chosen, self.classes).tolist() if self.classes <= MOST_CONFUSED else []
         )
-        confusion = counts.tolist() if self.classes <= MOST_CONFUSED else []
-        return {"accuracy": float(np.mean(chosen == truth)), "confusion": confusion}
+        return {"accuracy": float(np.mean(chosen == rows.y)), "confusion": confusion}
 
     def _rows(self, table: Arrays[Op], first: bool = False) -> Rows | None:
         """As a table of X and y, where the model has such a thing."""

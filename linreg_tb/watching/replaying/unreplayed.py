@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.landscape import Landscape, Layout
+from linreg_tb.core.landscape import Landscape, Layout, at_each
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.training import Training, small_values
 
@@ -20,14 +20,10 @@ class ReportedLosses(Landscape):
         self.layout, self._losses = layout, losses
 
     def loss(self, theta: Array) -> Array:
-        found = [self._losses.get(place_of(each), np.nan) for each in theta.reshape(-1, theta.shape[-1])]
-        return np.reshape(found, theta.shape[:-1])
+        return at_each(lambda each: self._losses.get(place_of(each), np.nan), theta)
 
     def gradient(self, theta: Array) -> Array:
         return np.full_like(theta, np.nan)
-
-    def curvature(self, theta: Array) -> Array:
-        return np.full((len(theta), len(theta)), np.nan)
 
     def predict(self, theta: Array, X: Array) -> Array:
         return np.full(len(X), np.nan)

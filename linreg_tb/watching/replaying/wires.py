@@ -8,7 +8,7 @@ from linreg_tb.core.errors import InputError
 from linreg_tb.core.landscape import Layout
 from linreg_tb.core.trace import FRAMES, Step, Trace
 from linreg_tb.graphs.diagram import Numbers
-from linreg_tb.graphs.evaluate import Arrays, Evaluator
+from linreg_tb.graphs.evaluate import Evaluator, Tensors
 from linreg_tb.graphs.ops import Op
 from linreg_tb.graphs.simplify import simplify
 from linreg_tb.watching.replaying.preparing import Prepared
@@ -30,7 +30,7 @@ class WatchedGraph:
     def numbers(self, trace: Trace) -> dict[int, Numbers]:
         evaluate, steps = Evaluator(self.legible), []
 
-        def arrays() -> Iterator[Arrays]:
+        def arrays() -> Iterator[Tensors]:
             for position in trace.spread(FRAMES).tolist():
                 after = self._parameters(trace, position + 1) if trace.has_next_step(position) else None
                 with suppress(InputError):  # a batch that does not fit the graph

@@ -86,7 +86,7 @@ def _helps(case: Case, trials: Trials, trial: Trial) -> bool:
     if trial.factor < 1 and run.miss > 10:
         return bool(tried.loss < trace.loss[0]) or trials.cures(trial)
     if trial.factor < 1 and case.erratic:  # where such a run happens to end says little
-        usual = np.median(trace.loss[trace.steps >= case.steps / 2])
+        usual = np.median(trace.loss[trace.during(0.5)])
         if 0 < tried.loss < usual / 2 and tried.miss < min(run.miss + GOOD, NO_PATTERN):
             return True
     return trials.cures(trial) and tried.loss < run.loss

@@ -171,7 +171,7 @@ def _places(case: Case) -> Array:
     draws = random.normal(size=(PLACES if size < 50 else 2, size))
     if not bowl:
         return case.start + draws * (0.3 if case.parts.hidden_layers else 2.0)
-    excess = bowl.excess(case.trace.parameters[case.trace.steps >= 0.7 * case.steps])
+    excess = bowl.excess(case.trace.parameters[case.trace.during(0.7)])
     if np.ptp(excess) < 1e-3 * excess[-1]:  # it has come to rest in the wrong place: look there
         return np.asarray(case.end + 0.3 * draws * np.abs(bowl.optimum - case.end).mean())
     # In a narrow valley nearly every gradient points across it. Here they point all ways.

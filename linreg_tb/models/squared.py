@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array, Dataset
 from linreg_tb.core.training import named_line
+from linreg_tb.models.table_problem import TableProblem, TableRows, split
+from linreg_tb.quadratic import outlook
 from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.table_bowl import TableBowl
-from linreg_tb.quadratic.table_training import TableRows, TableTraining, split
 from linreg_tb.quadratic.tuning import tune
 from linreg_tb.quadratic.uncertainty import Uncertainty
 
@@ -19,7 +20,7 @@ ARRIVED = 1e-9  # the relative error of every coefficient
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(TableTraining):
+class SquaredProblem(TableProblem):
     bowl: TableBowl
 
     @classmethod
@@ -45,7 +46,18 @@ class Problem(TableTraining):
         return self.bowl.weight * rows.moments.mse(self.in_units(path))
 
     def arrived(self, path: Array) -> NDArray[np.bool_]:
-        return np.asarray(self.bowl.exact.errors(self.in_units(path), floor=1e-5).max(axis=-1) <= ARRIVED)
+        return outlook.gap(self.bowl, path) <= ARRIVED
+
+    @property
+    def least_loss(self) -> float:
+        return self.bowl.least_loss
+
+    @property
+    def steepest(self) -> float:
+        return self.bowl.steepest
+
+    def coefficients(self, theta: Array) -> tuple[Array, Array, Array]:
+        return outlook.coefficients(self.bowl, theta)
 
     def arrays(self) -> dict[str, Array]:
         moments, scaling = self.train.moments, self.scaling

@@ -1,6 +1,5 @@
 """What every training of a table has, whatever its loss and its model."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -16,7 +15,16 @@ from linreg_tb.core.model import Model
 from linreg_tb.core.schedules import rates_at
 from linreg_tb.core.settings import Settings
 from linreg_tb.core.trace import Trace
-from linreg_tb.core.training import Rows, Training, fingerprint, line_tags, named_line, small_values
+from linreg_tb.core.training import (
+    Rows,
+    Training,
+    confusion_of,
+    fingerprint,
+    line_tags,
+    named_line,
+    number_scores,
+    small_values,
+)
 from linreg_tb.quadratic.moments import Moments
 from linreg_tb.quadratic.scaling import Scaling
 from linreg_tb.quadratic.uncertainty import Uncertainty
@@ -76,7 +84,7 @@ def truncated_normal(random: np.random.Generator, size: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class TableTraining(Training):
+class TableProblem(Training):
     """θ is for the scaled features. All that is reported is in the data's units."""
 
     data: Dataset
@@ -94,17 +102,34 @@ class TableTraining(Training):
     def error(self, path: Array, rows: TableRows) -> Array:
         """The loss on these rows, with no penalty. A sum is scaled to the number of training rows."""
 
-    @abstractmethod
-    def arrived(self, path: Array) -> NDArray[np.bool_]:
-        """Where descent is so near the optimum that it may stop."""
+    # Of the optimum. These are the answers where none is known.
 
-    @abstractmethod
+    def arrived(self, path: Array) -> NDArray[np.bool_]:
+        """Where descent is so near it that it may stop."""
+        return np.zeros(len(path), bool)
+
     def exact(self, theta: Array, verdict: str) -> dict[str, Any]:
-        """The fields of `run.json` that describe the optimum."""
+        """The fields of `run.json` that describe it."""
+        return {}
+
+    def coefficients(self, theta: Array) -> tuple[Array, Array, Array] | None:
+        """In the data's units: those reached, those of the optimum, and the relative error of each."""
+        return None
+
+    @property
+    def least_loss(self) -> float | None:
+        return None
+
+    @property
+    def steepest(self) -> float | None:
+        """The greatest curvature there."""
+        return None
 
     @property
     def uncertainty(self) -> Uncertainty | None:
         return None
+
+    # Of the training
 
     @property
     def rows(self) -> int:
@@ -121,6 +146,16 @@ class TableTraining(Training):
     @cached_property
     def start(self) -> Array:
         return first_line(self.settings, self.train.X.shape[1])
+
+    @property
+    def target_spread(self) -> float:
+        """What y is divided by for descent."""
+        return 1.0
+
+    def scaled_rows(self, most: int | None = None) -> tuple[Array, Array]:
+        """The training rows, or the first of them, as descent sees them."""
+        X = self.train.X[:most] if most else self.train.X
+        return np.asarray(X) if self.settings.scale == "none" else self.scaling.apply(X), self.train.y[:most]
 
     def in_units(self, path: Array) -> Array:
         return self.scaling.to_units(path)
@@ -202,14 +237,12 @@ class TableTraining(Training):
     def scores(self, theta: Array, rows: TableRows) -> dict[str, Any]:
         model = self.model(theta)
         if model.logistic:
-            confusion = np.bincount(2 * (rows.y > 0) + (model.score(rows.X) > 0), minlength=4).reshape(2, 2)
+            confusion = confusion_of(rows.y, model.score(rows.X) > 0, classes=2)
             return {"accuracy": float(np.trace(confusion) / len(rows.y)), "confusion": confusion.tolist()}
         misses = model.misses(rows.X, rows.y)
         # The moments lose no digit to rounding.
         mse = float(np.mean(misses**2) if model.depth else rows.moments.mse(self.in_units(theta)))
-        variance = float(rows.moments.std[-1] ** 2)
-        r2 = 1 - mse / variance if variance else math.nan
-        return {"mse": mse, "rmse": math.sqrt(mse), "mae": float(misses.mean()), "r2": r2}
+        return number_scores(mse, float(rows.moments.std[-1] ** 2)) | {"mae": float(misses.mean())}
 
     @property
     def _can_learn_truth(self) -> bool:
