@@ -14,7 +14,7 @@ CHUNK_CELLS = 2**16  # a layer's values for a chunk of rows stay in the processo
 
 def sigmoid(score: Array) -> Array:
     with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-score)))
+        return 1 / (1 + np.exp(-score))
 
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {

@@ -208,7 +208,7 @@ class GraphLandscape(Landscape):
     def somewhere(self) -> Array:
         """Near the start, but off any zeros or symmetry that would hide a difference."""
         start = self.theta_of(self.state)
-        return np.asarray(start + 0.05 * np.random.default_rng(0).normal(size=len(start)))
+        return start + 0.05 * np.random.default_rng(0).normal(size=len(start))
 
     @cached_property
     def cost_of_a_row(self) -> float:

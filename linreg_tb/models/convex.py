@@ -219,14 +219,14 @@ class ConvexProblem(TableProblem):
 
     def excess(self, loss: Array) -> Array:
         """Above the least, as a share of it."""
-        return np.asarray((loss - self.optimum.loss) / self.usual_loss)
+        return (loss - self.optimum.loss) / self.usual_loss
 
     def arrived(self, path: Array) -> NDArray[np.bool_]:
         if not self.optimum.exists:
             return np.zeros(len(path), bool)
         if self.settings.loss == "mae":
             return self.excess(self.landscape.loss(path)) <= ARRIVED_MAE
-        return np.asarray(self._errors(path, self.optimum.line).max(axis=-1) <= ARRIVED)
+        return self._errors(path, self.optimum.line).max(axis=-1) <= ARRIVED
 
     def nearest(self, theta: Array) -> Array:
         """The optimum in the data's units. Where there are many, as of collinear features, one near θ."""

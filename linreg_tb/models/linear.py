@@ -59,7 +59,7 @@ class LinearLandscape(Landscape):
         if not self.settings.penalised:
             return np.zeros(theta.shape[:-1])
         w = theta[..., :-1] @ self.scaling.matrix.T
-        return np.asarray(np.sum(self.settings.l1 * np.abs(w) + self.settings.l2 * w**2, axis=-1))
+        return np.sum(self.settings.l1 * np.abs(w) + self.settings.l2 * w**2, axis=-1)
 
     def gradient(self, theta: Array) -> Array:
         """Where the L1 penalty has a corner, the least steep of its slopes."""
@@ -86,7 +86,7 @@ class LinearLandscape(Landscape):
     def _slopes(self, Z: Array, y: Array, score: Array) -> Array:
         slopes = self.row_loss.slope(score, y)
         of_b = slopes.sum(axis=-1, keepdims=True) * self.settings.intercept
-        return np.asarray(np.append(slopes @ Z, of_b, axis=-1))
+        return np.append(slopes @ Z, of_b, axis=-1)
 
     def _bends(self, Z: Array, y: Array, score: Array) -> Array:
         bends, total = self.row_loss.bend(score, y), np.zeros((self.layout.size, self.layout.size))
@@ -102,7 +102,7 @@ def mean_loss(row_loss: RowLoss, rows: Rows, lines: Array) -> Array:
 
 
 def _losses(row_loss: RowLoss, Z: Array, y: Array, score: Array) -> Array:
-    return np.asarray(row_loss.value(score, y).sum(axis=-1))
+    return row_loss.value(score, y).sum(axis=-1)
 
 
 def _means(rows: Rows, lines: Array, *sums: Callable[[Array, Array, Array], Array]) -> list[Array]:

@@ -93,7 +93,7 @@ class NetworkLandscape(Landscape):
             back = back * _SLOPES[model.activation](values[layer])
             gradient |= {f"W{layer}": values[layer - 1].T @ back, f"b{layer}": back.sum(axis=0)}
             back = back @ parameters[f"W{layer}"].T
-        return np.asarray(self.layout.join(gradient) + 2 * self._ridge * theta)
+        return self.layout.join(gradient) + 2 * self._ridge * theta
 
     def _in_groups(self, path: Array, rows: int) -> Iterator[Model]:
         """As many models in each as stay in the processor's cache with these rows."""

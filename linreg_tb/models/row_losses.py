@@ -56,10 +56,10 @@ class Huber(RowLoss):
     def value(self, score: Array, y: Array) -> Array:
         residual = score - y
         pull = residual.clip(-self.delta, self.delta)
-        return np.asarray(pull * (residual - pull / 2))
+        return pull * (residual - pull / 2)
 
     def slope(self, score: Array, y: Array) -> Array:
-        return np.asarray((score - y).clip(-self.delta, self.delta))
+        return (score - y).clip(-self.delta, self.delta)
 
     def bend(self, score: Array, y: Array) -> Array:
         return (np.abs(score - y) <= self.delta).astype(float)
@@ -70,7 +70,7 @@ class Logistic(RowLoss):
 
     def value(self, score: Array, y: Array) -> Array:
         wrong, size = (1 - 2 * y) * score, np.abs(score)
-        return np.asarray((wrong + size) / 2 + np.log1p(np.exp(-size)))
+        return (wrong + size) / 2 + np.log1p(np.exp(-size))
 
     def slope(self, score: Array, y: Array) -> Array:
         sign = 1 - 2 * y
@@ -78,7 +78,7 @@ class Logistic(RowLoss):
 
     def bend(self, score: Array, y: Array) -> Array:
         odds = np.exp(-np.abs(score))
-        return np.asarray(odds / (1 + odds) ** 2)
+        return odds / (1 + odds) ** 2
 
 
 def row_loss(settings: Settings, rows: int) -> RowLoss:

@@ -48,10 +48,10 @@ class Bowl(Landscape):
         return bowl
 
     def loss(self, theta: Array) -> Array:
-        return np.asarray(np.sum((theta @ self.design.T - self.target) ** 2, axis=-1) + self.floor)
+        return np.sum((theta @ self.design.T - self.target) ** 2, axis=-1) + self.floor
 
     def gradient(self, theta: Array) -> Array:
-        return np.asarray(2 * (theta @ self.design.T - self.target) @ self.design)
+        return 2 * (theta @ self.design.T - self.target) @ self.design
 
     def predict(self, theta: Array, X: Array) -> Array:
         assert self._predictor, "a bowl that is rebuilt from a stored run knows only the loss"
@@ -67,7 +67,7 @@ class Bowl(Landscape):
     def optimum(self) -> Array:
         units = np.linalg.norm(self.design, axis=0)
         units[units == 0] = 1
-        return np.asarray(np.linalg.lstsq(self.design / units, self.target)[0] / units)
+        return np.linalg.lstsq(self.design / units, self.target)[0] / units
 
     @cached_property
     def least_loss(self) -> float:
@@ -101,7 +101,7 @@ class Bowl(Landscape):
 
     def excess(self, theta: Array) -> Array:
         """The loss above the least possible, without the rounding of a subtraction."""
-        return np.asarray(self.offset(theta) ** 2 @ self.spectrum[0] / (2 * self.gain))
+        return self.offset(theta) ** 2 @ self.spectrum[0] / (2 * self.gain)
 
     def forecast(self, start: Array, lr: float, momentum: float, steps: ArrayLike) -> Array:
         """Where full-batch descent from rest will be after each of these numbers of steps.
@@ -124,4 +124,4 @@ class Bowl(Landscape):
                 )
                 a, b, c, d = a * a + b * c, b * (a + d), c * (a + d), d * d + b * c
                 left //= 2
-            return np.asarray(start + (offset - self.offset(start)) @ axes)
+            return start + (offset - self.offset(start)) @ axes

@@ -50,11 +50,11 @@ class Moments:
 
     @cached_property
     def std(self) -> Array:
-        return np.asarray(np.hypot.reduce(self.factor, axis=0, initial=0.0))
+        return np.hypot.reduce(self.factor, axis=0, initial=0.0)
 
     @property
     def rms(self) -> Array:
-        return np.asarray(np.hypot(self.std, self.mean))
+        return np.hypot(self.std, self.mean)
 
     @property
     def y_spread(self) -> float:
@@ -65,7 +65,7 @@ class Moments:
         """At one (w…, b) in the data's units, or at each of many."""
         w, b = parameters[..., :-1], parameters[..., -1]
         spread = w @ self.factor[:, :-1].T - self.factor[:, -1]
-        return np.asarray(np.sum(spread**2, axis=-1) + (w @ self.mean[:-1] + b - self.mean[-1]) ** 2)
+        return np.sum(spread**2, axis=-1) + (w @ self.mean[:-1] + b - self.mean[-1]) ** 2
 
 
 @np.errstate(all="ignore")

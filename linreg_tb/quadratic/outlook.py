@@ -53,12 +53,12 @@ def coefficients(bowl: Bowl, theta: Array) -> tuple[Array, Array, Array]:
 
 
 def gap(bowl: Bowl, theta: Array) -> Array:
-    return np.asarray(coefficients(bowl, theta)[2].max(axis=-1))
+    return coefficients(bowl, theta)[2].max(axis=-1)
 
 
 def arrived(bowl: Bowl, theta: Array) -> NDArray[np.bool_]:
     only_rounding = bowl.excess(theta) <= 1e-28 * np.sum(bowl.target**2)
-    return np.asarray(only_rounding | (gap(bowl, theta) <= CONVERGED))
+    return only_rounding | (gap(bowl, theta) <= CONVERGED)
 
 
 @np.errstate(all="ignore")

@@ -72,7 +72,7 @@ class Uncertainty:
         return None if stored["line"] is None else cls(**stored)
 
     def _spread(self, X: Array) -> Array:
-        return np.asarray(np.linalg.norm((X - self.centre) @ self.root[:-1] + self.root[-1], axis=1))
+        return np.linalg.norm((X - self.centre) @ self.root[:-1] + self.root[-1], axis=1)
 
 
 @cache

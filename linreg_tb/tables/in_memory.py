@@ -97,7 +97,7 @@ def _column(values: Any, name: str) -> Column:
     if array.dtype.kind in "fiub":
         return array.astype(np.float64, copy=False)
     if array.dtype.kind == "m":
-        return np.asarray(array / np.timedelta64(1, "s"))
+        return array / np.timedelta64(1, "s")
     if array.dtype.kind == "M":
         array = array.astype(str)
     return Text.of(map(_cell, array.tolist()))

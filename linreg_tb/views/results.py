@@ -103,7 +103,7 @@ class Run(Summary):
         return encode_table(self.recipe, rows, **layout)
 
     def _in_own_units(self, values: Array) -> Array:
-        return np.asarray(np.exp(values) if self.recipe.target.log else values)
+        return np.exp(values) if self.recipe.target.log else values
 
     def export(self, path: str | Path, *, saved_model: bool = False, force: bool = False) -> None:
         """An .html report, a .csv of the descent, or a SavedModel directory.

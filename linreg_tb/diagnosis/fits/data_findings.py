@@ -150,4 +150,4 @@ def _unexplained(columns: Array, basis: Array) -> Array:
 
 def _normalised(columns: Array) -> Array:
     size = np.sqrt(np.mean(columns**2, axis=0))
-    return np.asarray(columns / np.where(size > 1e-6, size, np.inf))
+    return columns / np.where(size > 1e-6, size, np.inf)

@@ -34,7 +34,7 @@ def minimised(graph: GraphLandscape, theta: Array, free: NDArray[np.bool_] | boo
 def _newton_step(gradient: Array, history: list[tuple[Array, Array]]) -> Array:
     """The gradient divided by the curvature that the last moves met."""
     if not history:
-        return np.asarray(gradient / (np.linalg.norm(gradient) or 1.0))
+        return gradient / (np.linalg.norm(gradient) or 1.0)
     step, shares = gradient.copy(), []
     for move, change in reversed(history):
         shares.append(move @ step / (move @ change))

@@ -42,7 +42,7 @@ def attainable(X: Array, y: Array, classes: bool, curved: bool = True) -> Array:
     """The best predictions of a plane or a smooth curve (kernel ridge), each made without its own row."""
     if curved and classes and len(y) <= FEW_ROWS:
         twins = (X[:, None] == X).all(axis=2)
-        return np.asarray(twins @ y / twins.sum(axis=1, keepdims=True))
+        return twins @ y / twins.sum(axis=1, keepdims=True)
     Z = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1) / np.sqrt(X.shape[1])
     products = Z @ Z.T
     distances = np.diag(products)[:, None] + np.diag(products) - 2 * products

@@ -37,7 +37,7 @@ class Inputs:
         return cls(list(range(features)), np.eye(features), X) if features <= 2 else None
 
     def features(self, values: Array) -> Array:
-        return np.asarray(np.prod(values[:, :, None] ** self.powers, axis=1))
+        return np.prod(values[:, :, None] ** self.powers, axis=1)
 
     def along(self, points: int = CURVE_POINTS) -> Array:
         """Rows of X that cross each input's range in turn, with the other input at its mean."""

@@ -113,4 +113,4 @@ def _evened(spans: Array, end: Array, loss_at: Callable[[Array], Array], highest
     for span in spans.max() / 4.0 ** np.arange(12):
         if span <= spans.min() or (loss_at(end + np.outer([-span, span], sideways)) <= highest).all():
             break
-    return np.asarray(np.maximum(spans, span))
+    return np.maximum(spans, span)

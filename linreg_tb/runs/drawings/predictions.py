@@ -55,7 +55,7 @@ def _scores(output: Array, classes: int) -> Array:
     if not classes:
         return output
     chance = np.clip(output, SUREST, 1 - SUREST)
-    return np.asarray(np.log(chance / (1 - chance) if classes == 2 else chance))
+    return np.log(chance / (1 - chance) if classes == 2 else chance)
 
 
 def _compact(values: Array, classes: int) -> Array:
@@ -94,7 +94,7 @@ def _units(landscape: Landscape, path: list[Array], probe: Array, classes: int) 
         cut[:, [*outgoing, *biases]] = 0
         cut[np.arange(len(units)), outgoing[units]] = share * theta[outgoing[units]]
         outputs = _scores(landscape.predict_each(list(cut), probe), classes) / share
-        return np.asarray(outputs[:-1] - outputs[-1])
+        return outputs[:-1] - outputs[-1]
 
     # These are only guessed to be the output's weights. If they are, the whole is the parts plus a constant.
     every = np.arange(len(outgoing))

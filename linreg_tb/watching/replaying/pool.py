@@ -98,12 +98,12 @@ def row_hashes(rows: Arrays[Any]) -> NDArray[np.uint64]:
     factors = _odd_numbers(bits.shape[1])
     mixed = (bits ^ (bits >> np.uint64(32))) @ factors
     mixed ^= mixed >> np.uint64(29)
-    return np.asarray(mixed * factors[0])
+    return mixed * factors[0]
 
 
 @lru_cache(maxsize=4)
 def _odd_numbers(count: int) -> NDArray[np.uint64]:
-    return np.asarray(np.random.default_rng(0).integers(0, 2**64, count, np.uint64) | np.uint64(1))
+    return np.random.default_rng(0).integers(0, 2**64, count, np.uint64) | np.uint64(1)
 
 
 def shared(batch: Arrays[Any], earlier: Arrays[Any]) -> Arrays[Any]:

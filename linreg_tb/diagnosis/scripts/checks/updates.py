@@ -173,12 +173,12 @@ def _places(case: Case) -> Array:
         return case.start + draws * (0.3 if case.parts.hidden_layers else 2.0)
     excess = bowl.excess(case.trace.parameters[case.trace.during(0.7)])
     if np.ptp(excess) < 1e-3 * excess[-1]:  # it has come to rest in the wrong place: look there
-        return np.asarray(case.end + 0.3 * draws * np.abs(bowl.optimum - case.end).mean())
+        return case.end + 0.3 * draws * np.abs(bowl.optimum - case.end).mean()
     # In a narrow valley nearly every gradient points across it. Here they point all ways.
     curvature = bowl.design.T @ bowl.design
     away = draws @ np.linalg.inv(curvature + 1e-3 * np.trace(curvature) * np.eye(size))
     away /= np.linalg.norm(away, axis=1, keepdims=True)
-    return np.asarray(bowl.optimum + away * np.linalg.norm(1 + np.abs(bowl.optimum)))
+    return bowl.optimum + away * np.linalg.norm(1 + np.abs(bowl.optimum))
 
 
 def _ops_of_the_update(case: Case, variables: list[Op]) -> list[Op]:
