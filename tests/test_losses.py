@@ -233,3 +233,24 @@ def test_the_graph_of_a_long_table_has_the_loss_and_gradient_of_all_rows(loss, v
         for symbol, tensor in cut.numbers[2][section].items():
             assert tensor["shape"] == whole[section][symbol]["shape"]
             assert tensor.get("values") == pytest.approx(whole[section][symbol].get("values"))
+
+
+@pytest.mark.parametrize("loss", ["huber", "logistic"])
+def test_a_long_table_logs_the_loss_of_all_its_rows_at_every_step(loss, logs):
+    X, y = (two_classes if loss == "logistic" else spoilt)(rows=400_000)
+    run = linreg_tb.fit(X, y, loss=loss, logdir=logs)
+    scores, delta = path_of(run) @ with_ones(X).T, run.settings["delta"]
+    if loss == "huber":
+        sizes = np.abs(scores - y)
+        each_row = np.where(sizes <= delta, sizes**2 / 2, delta * (sizes - delta / 2))
+    else:
+        each_row = np.logaddexp(0, scores) - y * scores
+    assert (run.verdict, run.history["step"].tolist()) == ("converged", list(range(run.steps + 1)))
+    np.testing.assert_allclose(run.history["loss"], each_row.mean(axis=1), rtol=1e-10)
+    assert np.abs(slopes(loss, scores[-1], y, delta) @ with_ones(X)).max() < 1e-5 * len(y)
+
+
+def test_a_long_table_stops_where_it_blows_up(logs):
+    run = linreg_tb.fit(*spoilt(rows=400_000), loss="huber", l2=10, lr=50, epochs=1_000, logdir=logs)
+    first, *_, before, last = run.history["loss"]
+    assert run.verdict == "diverged" and before < 1e13 * first and last > 1e11 * first

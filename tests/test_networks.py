@@ -92,6 +92,17 @@ def test_advice_for_a_network_lowers_its_loss(options, kind, logs):
     assert cured.mse < 0.06 < run.mse
 
 
+def test_the_slider_shows_each_steps_own_predictions_and_units(logs):
+    run = linreg_tb.fit("wave", hidden=4, epochs=150, logdir=logs)
+    arrays, X = run.snapshot.arrays, run.snapshot.sample[:, :-1]
+    losses = np.mean((arrays["predicted"] - run.snapshot.sample[:, -1]) ** 2, axis=1)
+    assert losses == pytest.approx(run.history["loss"][arrays["frames"]], rel=1e-5)
+    assert arrays["predicted"][-1] == pytest.approx(forward(run.parameters, X), abs=1e-6)
+    along = np.linspace(*arrays["probe"][[0, -1]], 60)
+    units = np.tanh(along @ run.parameters["W1"] + run.parameters["b1"]) * run.parameters["w"]
+    assert arrays["unit_parts"][-1] == pytest.approx(units.T.ravel(), abs=1e-5)
+
+
 def test_predictions_name_the_class_and_agree_with_the_saved_model(circle, home, cli, tmp_path):
     (tmp_path / "new.csv").write_text("x2,x1\n0,0.1\n0.9,0.8\n,1\n")
     cli("predict", circle.path, "--input", "new.csv", "-o", "out.csv")

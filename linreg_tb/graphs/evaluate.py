@@ -126,7 +126,7 @@ class Evaluator:
         """A bare 32 may be the batch's size, which would be wrong for a shorter one, or just 32."""
         if not traced_rows or op.type != "Const" or len(Tensor(op).shape or ()) > 1:
             return False
-        values = set(tf.make_ndarray(op.attrs["value"].tensor).flat[:8].tolist())
+        values = set(op.value.flat[:8].tolist())
         return op in self._legible.row_counts or bool(values & traced_rows - {1})
 
 
@@ -146,7 +146,7 @@ def _resized_constants(ops: list[Op], resized: dict[int, int]) -> dict[Tensor, E
     }
     edits = {}
     for op in (each for each in ops if each.type == "Const"):
-        value = tf.make_ndarray(op.attrs["value"].tensor)
+        value = op.value
         if value.dtype.kind == "i" and value.ndim == 1 and tuple(value) in shapes:
             edits[Tensor(op)] = _constant([resized[value[0]], *value[1:]], op)
         elif value.shape in shapes and (value == value.flat[0]).all():

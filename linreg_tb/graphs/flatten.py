@@ -9,7 +9,7 @@ import numpy as np
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.capture import Captured, refuse_if_too_large
-from linreg_tb.graphs.ops import Descent, Flow, Op, Shape, Tensor, consumers
+from linreg_tb.graphs.ops import Descent, Flow, Op, Shape, Tensor, consumers, definition_of
 
 CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
 PLUMBING = {"Identity", "IdentityN", "NoOp", "ReadVariableOp"}
@@ -38,7 +38,6 @@ class _Flattener:
     def __init__(self, captured: Captured) -> None:
         self.captured = captured
         self.functions = {each.signature.name: each for each in captured.graph_def.library.function}
-        self.op_def = tf.Graph().op_def_for_type
         self.last_write: dict[Op, Op] = {}
         self.count = 0
         self.descents: list[Descent] = []
@@ -137,14 +136,14 @@ class _Flattener:
         alike = {
             name: e for name, e in self.captured.arrays.items() if tuple(e.shape) == Tensor(constant).shape
         }
-        value = tf.make_ndarray(constant.attrs["value"].tensor) if alike else ()
+        value = constant.value if alike else ()
         names = [name for name, each in alike.items() if np.array_equal(each, value)]
         return names[0] if len(names) == 1 else ""
 
     def _ports(self, node: Any) -> Iterator[tuple[str, Any]]:
         """Each output's type, and its name inside a function, where "z:0" stands for a plain "0"."""
         function = self.functions.get(node.op)
-        definition = function.signature if function else self.op_def(node.op)
+        definition = function.signature if function else definition_of(node.op)
 
         def attr(name: str) -> Any:
             if name in node.attr:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from linreg_tb.core.backend import tf
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.landscape import Landscape, Layout, at_each
+from linreg_tb.core.model import sigmoid, softmax
 from linreg_tb.graphs.averaging import Weighted, all_at_once, batch_by_batch
 from linreg_tb.graphs.feeding import Arrays, RowLayout, at_most, length, picked
 from linreg_tb.graphs.ops import Flow, Op, Tensor, ancestors, descendants
@@ -115,10 +116,11 @@ class GraphLandscape(Landscape):
         if self.roles.prediction.origin.op.type in SQUASHING:
             pass  # the model's own output, even if the loss squashes it again
         elif self.roles.scale == "logits" and raw.shape[1] > 1:
-            raw = np.exp(raw - raw.max(axis=1, keepdims=True))
-            raw /= raw.sum(axis=1, keepdims=True)
-        elif self.roles.scale in ("logit", "logits", "margin"):
-            raw = (1 + (np.sign(raw) if self.roles.scale == "margin" else np.tanh(raw / 2))) / 2
+            raw = softmax(raw)
+        elif self.roles.scale in ("logit", "logits"):
+            raw = sigmoid(raw)
+        elif self.roles.scale == "margin":
+            raw = (1 + np.sign(raw)) / 2
         of_two_classes = raw.shape[1] == 2 and self.roles.scale != "value"
         return raw[:, -1] if raw.shape[1] == 1 or of_two_classes else raw
 

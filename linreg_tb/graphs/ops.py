@@ -1,10 +1,16 @@
 """The ops of a graph as plain Python objects, and walks over them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
+from numpy.typing import NDArray
+
+from linreg_tb.core.backend import tf
+
+Node = TypeVar("Node")
 Dims = tuple[int, ...]
 Shape = tuple[int | None, ...] | None  # None: not even the rank is known
 
@@ -39,6 +45,25 @@ class Op:
         if self.inputs and self.inputs[0].op.type == "Variable" and WRITING.match(self.type):
             return self.inputs[0].op
         return None
+
+    @property
+    def value(self) -> NDArray[Any]:
+        """Of a constant."""
+        return tf.make_ndarray(self.attrs["value"].tensor)
+
+    @property
+    def public_attrs(self) -> dict[str, Any]:
+        """Those that a copy of the op needs."""
+        return {key: value for key, value in self.attrs.items() if not key.startswith("_")}
+
+    @property
+    def normalises(self) -> bool:
+        """Whether it is x / sum(x)."""
+        return (
+            self.type == "RealDiv"
+            and self.sources[1].type == "Sum"
+            and self.sources[1].inputs[0] == self.inputs[0]
+        )
 
     @property
     def sources(self) -> list["Op"]:
@@ -89,15 +114,25 @@ class Flow:
         return returned + [op for op in self.ops if op.written or op.inside or not op.dtypes]
 
 
-def ancestors(ends: Iterable[Op]) -> set[Op]:
-    """These ops, and all that they are computed from."""
-    found = set(ends)
+@cache
+def definition_of(op_type: str) -> Any:
+    return tf.Graph().op_def_for_type(op_type)
+
+
+def reached(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """With no recursion, as a chain may be 100,000 ops long."""
+    found = set(starts)
     waiting = list(found)
     while waiting:
-        new = set(waiting.pop().sources) - found
+        new = set(neighbours(waiting.pop())) - found
         found |= new
         waiting += new
     return found
+
+
+def ancestors(ends: Iterable[Op]) -> set[Op]:
+    """These ops, and all that they are computed from."""
+    return reached(ends, lambda op: op.sources)
 
 
 def descendants(starts: Iterable[Op], ops: list[Op], *, values_only: bool = False) -> set[Op]:

@@ -138,11 +138,11 @@ class Replay:
             shape = Tensor(op).shape if op.type == "Variable" else None
             return [tf.compat.v1.placeholder(self._widened(op.dtypes[0]), shape)]
         if op.type == "Const":
-            constant = self._op("Const", [], op.attrs)[0]
+            constant = self._op("Const", [], op.public_attrs)[0]
             return [tf.cast(constant, self._widened(constant.dtype))]
         if _OF_THE_SCRIPT.search(op.type):
             raise ReplayError(f"its {op.type} op cannot run apart from the script")
-        inputs, attrs = [self.copy(each) for each in op.inputs], dict(op.attrs)
+        inputs, attrs = [self.copy(each) for each in op.inputs], op.public_attrs
         if op.type in _CHECKS:
             return inputs
         if op.type.endswith("Switch"):  # TensorFlow 1's condition: both branches run, and one is chosen
@@ -184,7 +184,7 @@ class Replay:
         if kind != op.type and "Scatter" in kind:  # TensorFlow 1's own variables have ops of their own
             attrs = {"dtype": attrs["T"], "Tindices": attrs["Tindices"]}
         with tf.control_dependencies(filled):
-            made = self.graph.create_op(kind, inputs, attrs=_public(attrs))
+            made = self.graph.create_op(kind, inputs, attrs=attrs)
         with tf.control_dependencies([made]):
             for place, variable in held.items():
                 dtype = values[place].dtype
@@ -215,11 +215,7 @@ class Replay:
         return {place: each for place, each in variables.items() if place < len(taken) and taken[place]}
 
     def _op(self, kind: str, inputs: list[Any], attrs: Any) -> list[Any]:
-        return list(self.graph.create_op(kind, inputs, attrs=_public(attrs)).outputs) or [tf.constant(0)]
+        return list(self.graph.create_op(kind, inputs, attrs=attrs).outputs) or [tf.constant(0)]
 
     def _widened(self, dtype: Any) -> Any:
         return tf.float64 if self._precise and dtype.base_dtype == tf.float32 else dtype.base_dtype
-
-
-def _public(attrs: Any) -> dict[str, Any]:
-    return {key: value for key, value in attrs.items() if not key.startswith("_")}

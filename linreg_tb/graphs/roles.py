@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from linreg_tb.core.backend import tf
-from linreg_tb.graphs.ops import MEASURING, RESHAPING, Flow, Op, Tensor, ancestors, consumers, descendants
+from linreg_tb.graphs.ops import (
+    MEASURING,
+    RESHAPING,
+    Flow,
+    Op,
+    Tensor,
+    ancestors,
+    consumers,
+    descendants,
+    reached,
+)
 
 Scale = Literal["value", "probability", "logit", "logits", "margin"]
 
@@ -88,17 +98,13 @@ def across_rows(prediction: Tensor, flow: Flow, data: Collection[Op]) -> list[Op
         if op in found
         and op.type in ("Mean", "Sum", "Max", "Min")
         and op.sources[1].type == "Const"
-        and 0 in tf.make_ndarray(op.sources[1].attrs["value"].tensor)
+        and 0 in op.sources[1].value
     ]
 
 
 def _inputs_of(tensor: Tensor, data: Collection[Op]) -> list[Op]:
     """Those whose values it depends on, and not only their shapes."""
-    found, waiting = {tensor.op}, [tensor.op]
-    while waiting:
-        if (op := waiting.pop()).type not in MEASURING:
-            waiting += set(op.sources) - found
-            found |= set(op.sources)
+    found = reached([tensor.op], lambda op: () if op.type in MEASURING else op.sources)
     return [op for op in data if op in found]
 
 
@@ -132,7 +138,7 @@ def new_op(kind: str, *inputs: Tensor) -> Tensor:
 def _classifier(meeting: Op, model: Tensor, ops: list[Op], learned: set[Op]) -> tuple[Tensor, Scale]:
     """A cross-entropy multiplies the labels by logits, or by the log of a probability that it has clipped."""
     tensor, logged = model, False
-    while tensor.op.type in _GUARDS or _is_normalising(tensor.op):
+    while tensor.op.type in _GUARDS or tensor.op.normalises:
         inputs = tensor.op.inputs[:1] if tensor.op.type == "RealDiv" else tensor.op.inputs
         if len(further := [each for each in inputs if each.op in learned]) != 1:
             break
@@ -156,7 +162,3 @@ def _under_log(tensor: Tensor) -> Tensor:
     while tensor.op.type != "Log":
         tensor = next(each for each in tensor.op.inputs if each.op.type != "Const")
     return tensor.op.inputs[0]
-
-
-def _is_normalising(op: Op) -> bool:
-    return op.type == "RealDiv" and op.sources[1].type == "Sum" and op.sources[1].inputs[0] == op.inputs[0]

@@ -44,11 +44,6 @@ class Legible:
         holds = (index for index, group in enumerate(self.groups) for op in group.ops if op.name == op_name)
         return next(holds, None)
 
-    def _repr_svg_(self) -> str:
-        from linreg_tb.graphs.draw import render  # only a notebook pays for loading Graphviz
-
-        return render(self.diagram, "svg").decode()
-
 
 def simplify(captured: Captured, flow: Flow | None = None) -> Legible:
     # Which ops do what, and their formulas.

@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.backend import tf
-from linreg_tb.graphs.ops import MEASURING, RESHAPING, Descent, Dims, Op, Shape, Tensor, descendants
+from linreg_tb.graphs.ops import (
+    MEASURING,
+    RESHAPING,
+    Descent,
+    Dims,
+    Op,
+    Shape,
+    Tensor,
+    definition_of,
+    descendants,
+)
 
 # isort: split
 from tensorflow.python.framework.tensor_util import try_evaluate_constant  # after the quiet import above
@@ -61,7 +71,7 @@ class Sizes:
         if tensor.op in self.live:
             return None
         if tensor.op.type == "Const":
-            return tf.make_ndarray(tensor.op.attrs["value"].tensor)
+            return tensor.op.value
         self._reach(tensor.op)
         value = try_evaluate_constant(self._copies[tensor.op][tensor.port])
         return None if value is None else np.asarray(value)
@@ -116,13 +126,12 @@ class Sizes:
         if op.is_leaf or op.inside or any(each.port >= len(self._copies[each.op]) for each in op.inputs):
             return False
         inputs = [self._copies[each.op][each.port] for each in op.inputs]
-        attrs = {key: value for key, value in op.attrs.items() if not key.startswith("_")}
         try:
             with self._graph.as_default():
                 if op.type == "ResourceGather":
                     made = tf.gather(*inputs).op
                 else:
-                    made = self._graph.create_op(op.type, inputs, attrs=attrs)
+                    made = self._graph.create_op(op.type, inputs, attrs=op.public_attrs)
         except (TypeError, ValueError, tf.errors.OpError):
             return False
         self._copies[op] = list(made.outputs)
@@ -200,7 +209,7 @@ class Sizes:
 def _is_stateful(op_type: str) -> bool:
     """As is a random draw, or the next batch of a dataset."""
     try:
-        return bool(tf.Graph().op_def_for_type(op_type).is_stateful)
+        return bool(definition_of(op_type).is_stateful)
     except tf.errors.NotFoundError:  # the call of a function, by its name
         return True
 

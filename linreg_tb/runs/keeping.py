@@ -38,11 +38,11 @@ class KeptSteps:
         self._measured: list[Trace] = []
         self._waiting = [(first_step, start)]  # kept, but their loss is not worked out yet
         self._start, self._latest, self.count = start, (first_step, start), first_step
-        self.blew_up = self.arrived = False
+        self.blew_up = self._arrived = False
 
     @property
     def going(self) -> bool:
-        return not (self.blew_up or self.arrived or (self._patience and self._patience.ran_out))
+        return not (self.blew_up or self._arrived or (self._patience and self._patience.ran_out))
 
     @property
     def best_step(self) -> int | None:
@@ -107,7 +107,7 @@ class KeptSteps:
             self.count = int(part.steps[-1])
             self._latest = (self.count, part.parameters[-1])
             self.blew_up = bool(blown[len(part) - 1])
-            self.arrived = not self.blew_up
+            self._arrived = not self.blew_up
         if gauge is self.landscape:
             self._measure_waiting()
             self._measured.append(part)

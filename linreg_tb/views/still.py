@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from linreg_tb.core.dataset import Array
-from linreg_tb.core.model import on_line
+from linreg_tb.core.model import on_line, sigmoid
 from linreg_tb.core.wording import number
 from linreg_tb.runs.snapshot import Snapshot
 from linreg_tb.views.scene import scene
@@ -77,7 +77,7 @@ def _fit(drawn: dict[str, Any] | None) -> Iterator[str]:
     inputs, classes, probe = drawn["inputs"], drawn["classes"], drawn["probe"]
     if len(inputs) == 1 and len(classes) <= 2:
         column, curve = inputs[0]["column"], predictions("onProbe", probe)
-        heights = 1 / (1 + np.exp(-curve)) if classes else curve  # of two classes, the scene has the log-odds
+        heights = sigmoid(curve) if classes else curve  # of two classes, the scene has the log-odds
         line = np.column_stack([probe[:, column], heights])
         yield _chart("The fit", (inputs[0]["name"], target), line, [(_thinned(rows[:, [column, -1]]), GREY)])
     elif len(inputs) == len(classes) == 2:

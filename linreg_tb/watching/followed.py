@@ -14,6 +14,7 @@ import numpy as np
 
 from linreg_tb.core.dataset import Array
 from linreg_tb.core.finding import Diagnosis
+from linreg_tb.core.hush import hushed
 from linreg_tb.core.landscape import Layout
 from linreg_tb.core.limits import MAX_STEPS
 from linreg_tb.core.trace import Step, Trace
@@ -22,7 +23,6 @@ from linreg_tb.graphs.feeding import Arrays, RowLayout
 from linreg_tb.runs.keeping import KeptSteps
 from linreg_tb.runs.recorder import Recorder
 from linreg_tb.watching.context import Context
-from linreg_tb.watching.hush import hushed
 from linreg_tb.watching.replaying.pool import Pool, changing, same, shared
 from linreg_tb.watching.replaying.sightings import RecordedStep, Scored, Sightings
 from linreg_tb.watching.replaying.study import Study

@@ -36,7 +36,7 @@ def test_every_format(plain, feeds):
     assert {"ŷ = Xw + b", "step 1", "0.125 − 0.01·(−0.4583) = 0.1296"} <= set(shown)
     assert draw.render(plain.diagram, "png", numbers).startswith(b"\x89PNG")
     assert draw.render(plain.diagram, "dot").startswith(b"digraph")
-    assert "w ← w − lr·∂L/∂w" in plain._repr_svg_()
+    assert "w ← w − lr·∂L/∂w" in texts(draw.render(plain.diagram, "svg"))
     assert "StatefulPartitionedCall" in texts(draw.render_raw(plain.raw, "svg"))
     assert "ŷ = Xw + b" in draw.pbtxt(plain.display)
 

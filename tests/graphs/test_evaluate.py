@@ -5,11 +5,15 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from linreg_tb.core.backend import tf
 from linreg_tb.core.errors import InputError
 from linreg_tb.graphs.capture import capture
 from linreg_tb.graphs.evaluate import Evaluator
+from linreg_tb.graphs.samples import stored
 from linreg_tb.graphs.simplify import simplify
 
 
@@ -143,3 +147,19 @@ def test_a_large_network_keeps_few_numbers():
     part, kernel = numbers["values"]["W₁"]["part"], model.weights[0].numpy()
     kept = np.frombuffer(base64.b64decode(part["float32"]), "<f4").reshape(-1, part["columns"])
     assert np.array_equal(kept, kernel[:: part["strides"][0], :: part["strides"][1]])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(arrays(np.float64, array_shapes(min_dims=1, max_dims=4, max_side=5), elements=st.floats(width=32)))
+def test_tensors_that_are_stored_together_keep_their_own_numbers(tensors):
+    with np.errstate(all="ignore"):
+        for tensor, kept in zip(tensors, stored(tensors, side=16), strict=True):
+            json.dumps(kept, allow_nan=False)
+            assert kept["shape"] == list(tensor.shape)
+            if tensor.size <= 6:
+                np.testing.assert_array_equal(np.array(kept["values"], float), tensor.ravel())
+                continue
+            found = [float(kept[key]) for key in ("min", "max", "norm")]
+            np.testing.assert_allclose(found, [tensor.min(), tensor.max(), np.linalg.norm(tensor.ravel())])
+            part = np.frombuffer(base64.b64decode(kept["part"]["float32"]), "<f4")
+            np.testing.assert_array_equal(part, (tensor[0] if tensor.ndim > 2 else tensor).ravel())

@@ -13,6 +13,7 @@ from linreg_tb.views.report import report_html
 
 X = np.linspace(-1, 1, 30)
 Y = np.sin(2 * X) + np.random.default_rng(0).normal(0, 0.2, 30)
+WIDE = np.random.default_rng(1).normal(size=(400, 130))
 T_975 = 2.048407  # Student's t for 28 degrees of freedom
 STORED = read_snapshot(next((Path(__file__).parents[1] / "stored").glob("format-1-*")))
 
@@ -24,6 +25,7 @@ def made(tmp_path_factory):
     return {
         "line": [linreg_tb.fit(X, Y, **logs)],
         "origin": [linreg_tb.fit(X, Y + 1, loss="huber", intercept=False, **logs)],
+        "wide": [linreg_tb.fit(WIDE, WIDE @ np.arange(130) + 7, **logs)],
         "poly": list(linreg_tb.sweep(X, Y, poly=[1, 3, 7], **tested)),
         "l2": list(linreg_tb.sweep(np.column_stack([X, 10 * np.cos(X)]), Y, l2=[0.01, 0.1, 1.0], **tested)),
         "loss": list(linreg_tb.sweep(X, Y, loss=["mse", "sse", "huber"], **tested)),
@@ -43,6 +45,14 @@ def compared(report, runs, **view):
 
 def overlaid(frame, chart):
     return {trace["meta"]: trace for trace in traces(frame, chart) if "meta" in trace}
+
+
+def test_a_wide_table_lists_the_rest_of_its_weights_when_asked(report, made):
+    frame = linked(report, made["wide"][0].name)
+    rows = frame.locator("#weights tbody tr")
+    assert rows.count() == 120
+    frame.get_by_role("button", name="List all 131 parameters").click()
+    assert [row.split()[:2] for row in rows.all_inner_texts()[-2:]] == [["w/x130", "129"], ["b", "7"]]
 
 
 def test_the_band_and_the_table_are_the_textbooks(report, made):

@@ -269,6 +269,37 @@ def test_what_cannot_be_followed_is_said_and_nothing_is_claimed(logs):
     assert run.notes and run.history["loss"][:-1].tolist() == losses
 
 
+@pytest.mark.parametrize("error", [NameError, KeyboardInterrupt])
+@pytest.mark.parametrize("style", ["tape", "keras"])
+def test_an_error_after_the_training_does_not_interrupt_it(style, error, logs):
+    with pytest.raises(error), linreg_tb.watch(logdir=logs) as watcher:
+        if style == "keras":
+            model = keras.Sequential([keras.layers.Dense(1)])
+            model.compile(keras.optimizers.SGD(0.3), "mse")
+            model.fit(X, y, batch_size=5, epochs=2, verbose=0)
+        else:
+            w = tf.Variable(0.0)
+            for _ in range(20):
+                with tf.GradientTape() as tape:
+                    loss = (w - 3) ** 2
+                w.assign_sub(0.3 * tape.gradient(loss, w))
+        raise error  # as the script's last plot might
+    (run,) = watcher.runs
+    assert run.steps == 20 and run.verdict not in ("interrupted", "ended")
+
+
+def test_ctrl_c_in_a_second_fit_interrupts_the_run(logs):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), linreg_tb.watch(logdir=logs) as watcher:
+        model = keras.Sequential([keras.layers.Dense(1)])
+        model.compile("sgd", "mse")
+        model.fit(X, y, batch_size=5, verbose=0)
+        model.fit(X, y, verbose=0, callbacks=[keras.callbacks.LambdaCallback(on_epoch_begin=stop)])
+    assert [(run.verdict, run.steps) for run in watcher.runs] == [("interrupted", 10)]
+
+
 def test_an_exception_keeps_the_steps_and_the_hooks_come_off(logs):
     hooked = [tf.GradientTape.gradient, keras.Model.fit, v1.Session.run, keras.layers.Layer.__call__]
     w = tf.Variable(0.0)

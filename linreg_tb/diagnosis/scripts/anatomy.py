@@ -219,7 +219,7 @@ class Anatomy:
 
     def _unguarded(self, tensor: Tensor) -> Tensor:
         op = tensor.op
-        if op.type == "RealDiv" and op.sources[1].type == "Sum" and op.sources[1].inputs[0] == op.inputs[0]:
+        if op.normalises:
             return self._unguarded(op.inputs[0])
         learned = [each for each in op.inputs if each.op in self.learned]
         return self._unguarded(learned[0]) if op.type in _GUARDS and len(learned) == 1 else tensor

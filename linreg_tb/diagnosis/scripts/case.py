@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linreg_tb.core.dataset import Array
+from linreg_tb.core.model import sigmoid, softmax
 from linreg_tb.core.wording import number, percent
 from linreg_tb.diagnosis.scripts import yardstick
 from linreg_tb.diagnosis.scripts.anatomy import Anatomy
@@ -100,10 +101,9 @@ class Case:
         if family == "margin":
             return (1 + np.tanh(predicted)) / 2, (1 + y) / 2
         if self.roles.scale == "logit":
-            predicted = (1 + np.tanh(predicted / 2)) / 2
+            predicted = sigmoid(predicted)
         elif self.roles.scale == "logits":
-            predicted = np.exp(predicted - predicted.max(axis=1, keepdims=True))
-            predicted /= predicted.sum(axis=1, keepdims=True)
+            predicted = softmax(predicted)
         if family == "sparse" and y.shape[1] == 1:
             y = np.asarray(y == np.arange(predicted.shape[1]), np.float64)
         return predicted, y

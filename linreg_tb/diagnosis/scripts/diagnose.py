@@ -32,9 +32,7 @@ UNREADABLE: tuple[type[Exception], ...] = (ReplayError, ValueError, LookupError,
 
 @np.errstate(all="ignore")
 def diagnose_watched(evidence: Evidence, known: str | None) -> Diagnosis:
-    """`known` is a verdict that the path need not show: running, interrupted or diverged."""
-    if known == "running":
-        return Diagnosis(known)
+    """`known` is a verdict that the path need not show: interrupted or diverged."""
     trace, bowl = evidence.trace, evidence.bowl
     lost = known == "diverged" or not np.isfinite(trace.loss[-1])
     known = "diverged" if lost else known

@@ -157,8 +157,8 @@ def _pages(index: int, count: int) -> str:
 
 
 def _describe(node: Any, op: Op) -> None:
-    for key, value in op.attrs.items():
-        if not key.startswith("_") and value.ByteSize() <= _LARGEST_ATTRIBUTE:
+    for key, value in op.public_attrs.items():
+        if value.ByteSize() <= _LARGEST_ATTRIBUTE:
             node.attr[key].CopyFrom(value)
     node.attr["traced_as"].s = op.name.encode()
     for shape in op.shapes:

@@ -6,14 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from linreg_tb.core.model import sigmoid, softmax
 from linreg_tb.graphs.formulas.terms import Term, below, is_list
 from linreg_tb.graphs.ops import Dims
-
-
-def softmax(x: Any) -> Any:
-    powers = np.exp(x - x.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
-
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{"+": np.add, "−": np.subtract, "·": np.multiply, "/": np.divide, "^": np.power},
@@ -21,7 +16,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{"negative": np.negative, "square": np.square, "sqrt": np.sqrt, "abs": np.abs},
     **{"exp": np.exp, "log": np.log, "tanh": np.tanh, "max": np.maximum, "min": np.minimum},
     **{"where": np.where, "erf": np.vectorize(math.erf), "erfc": np.vectorize(math.erfc)},
-    "σ": lambda x: 1 / (1 + np.exp(-x)),
+    "σ": sigmoid,
     "softplus": lambda x: np.logaddexp(0, x),
     "relu": lambda x: np.maximum(x, 0),
     "stop_gradient": lambda x: x,

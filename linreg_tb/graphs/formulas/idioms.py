@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from linreg_tb.graphs.formulas.arithmetic import ELEMENTWISE, agree, shrunk, softmax, work_out
+from linreg_tb.core.model import softmax
+from linreg_tb.graphs.formulas.arithmetic import ELEMENTWISE, agree, shrunk, work_out
 from linreg_tb.graphs.formulas.terms import Term, apply, below, number
 from linreg_tb.graphs.text import constant_text
 

@@ -1,12 +1,10 @@
 """Terms for the ops that have settings: slices, convolutions, pooling, and all that have no sign."""
 
-import functools
 from typing import TYPE_CHECKING, Any
 
-from linreg_tb.core.backend import tf
 from linreg_tb.graphs.formulas import idioms
 from linreg_tb.graphs.formulas.terms import Term, apply, is_list, long_axes, number, transposed
-from linreg_tb.graphs.ops import Op, Tensor
+from linreg_tb.graphs.ops import Op, Tensor, definition_of
 from linreg_tb.graphs.sizes import Sizes
 from linreg_tb.graphs.text import constant_text
 
@@ -21,7 +19,6 @@ _WINDOWED = {
     "DepthwiseConv2dNative": "depthwise",
 }
 _FLOW = {"While": "while", "StatelessWhile": "while", "If": "if", "StatelessIf": "if"}
-_op_def = functools.cache(lambda name: tf.Graph().op_def_for_type(name))
 
 
 def option(op: Op, name: str) -> Any:
@@ -29,7 +26,7 @@ def option(op: Op, name: str) -> Any:
     if name in op.attrs:
         value = op.attrs[name]
     else:
-        value = next(each.default_value for each in _op_def(op.type).attr if each.name == name)
+        value = next(each.default_value for each in definition_of(op.type).attr if each.name == name)
     return list(value.list.i) if value.HasField("list") else getattr(value, value.WhichOneof("value"))
 
 
@@ -111,7 +108,7 @@ def as_traced(reader: "Reading", tensor: Tensor) -> Term:
         used = dict.fromkeys(reader.loose(each) for each in op.inputs if each.op in reader.sizes.live)
         return Term("op", tuple(used), shape, (_FLOW[op.type], (), port if op in reader.in_parts else ""))
     options = []
-    for attr in _op_def(op.type).attr:
+    for attr in definition_of(op.type).attr:
         is_plain = attr.type in ("bool", "float", "int", "string", "list(int)") and attr.name != "N"
         if is_plain and attr.name in op.attrs and op.attrs[attr.name] != attr.default_value:
             options.append(f"{attr.name}={_literal(option(op, attr.name))}")

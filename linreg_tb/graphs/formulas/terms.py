@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from linreg_tb.graphs.ops import Dims, Op, Tensor
+from linreg_tb.graphs.ops import Dims, Op, Tensor, reached
 
 COMPARISONS = {">", "≥", "<", "≤", "=", "≠"}
 _RECTIFIERS = {"elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "softplus", "swish"}
@@ -138,14 +138,7 @@ def reduced(kind: str, term: Term, axes: Dims | None = None) -> Term:
 
 def below(roots: Iterable[Term], stop: Container[Term] = ()) -> list[Term]:
     """These terms and all that they are made of, each after its args. It goes no further than `stop`."""
-    found = set(roots)
-    waiting = list(found)
-    while waiting:
-        term = waiting.pop()
-        if term not in stop:
-            new = set(term.args) - found
-            found |= new
-            waiting += new
+    found = reached(roots, lambda term: () if term in stop else term.args)
     return sorted(found, key=lambda each: each.order)
 
 

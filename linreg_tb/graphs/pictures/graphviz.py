@@ -1,17 +1,14 @@
 """The Graphviz inside pygraphviz: lay nodes and edges out, and draw them."""
 
 import itertools
-import os
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pygraphviz
 
 from linreg_tb.core.errors import unknown
+from linreg_tb.core.hush import hushed
 
 FORMATS = ("svg", "png", "dot")
 Point = tuple[float, float]
@@ -43,7 +40,7 @@ class Placed:
     def __init__(self, sketch: Sketch) -> None:
         self._sketch = sketch
         self.bottom = 0.0  # where it stands in the whole picture
-        with _LOCK, _no_font_warnings():
+        with _LOCK, hushed():  # its Fontconfig complains of newer systems' settings
             self._graph = pygraphviz.AGraph(string=sketch.dot())
             self._graph.layout("dot")
         _, _, self.width, self.height = map(float, self._graph.graph_attr["bb"].split(","))
@@ -92,19 +89,6 @@ def drawn(dot: str, format: str, *, is_laid_out: bool = False) -> bytes:
     if format == "dot":
         return dot.encode()
     options = f"-Gdpi=144 -Gsize={_LARGEST_PNG}" if format == "png" else ""
-    with _LOCK, _no_font_warnings():
+    with _LOCK, hushed():
         graph = pygraphviz.AGraph(string=dot)
         return bytes(graph.draw(format=format, prog="nop2" if is_laid_out else "dot", args=options))
-
-
-@contextmanager
-def _no_font_warnings() -> Iterator[None]:
-    """The Fontconfig inside pygraphviz is older than some systems' settings, and complains of them."""
-    usual = os.dup(2)
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(usual, 2)
-        os.close(usual)

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Sequence
 
+from linreg_tb.core.wording import counted
 from linreg_tb.graphs.diagram import Box
 from linreg_tb.graphs.pictures.lines import Line
 from linreg_tb.graphs.text import ems
@@ -56,7 +57,7 @@ def box_table(box: Box, shape: Cell, numbers: Sequence[tuple[Line, Cell]]) -> st
     elif box.notes and not any("←" in line.lead for line, _ in numbers):  # those numbers spell the rule out
         rows.append(_table(_left_aligned(box.notes)))
     if is_layer:
-        count = f"{box.parameters:,} parameter{'s' if box.parameters > 1 else ''}" if box.parameters else ""
+        count = counted(box.parameters, "parameter") if box.parameters else ""
         symbol = styled(f"<b>{escaped(box.symbol)}</b>", "ink") if box.kind == "block" else ""
         rows.append(_beside(symbol, shape, styled(count, "muted", SMALL)))
     if numbers:

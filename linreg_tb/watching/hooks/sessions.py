@@ -13,7 +13,7 @@ from linreg_tb.core.backend import tf
 from linreg_tb.core.patching import wrapped
 from linreg_tb.graphs.capture import Captured, derivatives_of
 from linreg_tb.graphs.differentiation import derivatives_in
-from linreg_tb.graphs.ops import WRITING
+from linreg_tb.graphs.ops import WRITING, reached
 from linreg_tb.watching.followed import SMALL_STATE, FollowedModel
 from linreg_tb.watching.hooks.owners import Owners
 from linreg_tb.watching.models import Models
@@ -213,15 +213,13 @@ class SessionHooks:
 
 
 def _needed(ends: Iterable[Any], given: list[Any]) -> set[Any]:
-    known, found = {each.name for each in given}, set(ends)
-    waiting = list(found)
-    while waiting:
-        op = waiting.pop()
+    known = {each.name for each in given}
+
+    def needs(op: Any) -> list[Any]:
         sources = [] if _draws(op) else [each.op for each in op.inputs if each.name not in known]
-        new = {*sources, *op.control_inputs} - found
-        found |= new
-        waiting += new
-    return found
+        return [*sources, *op.control_inputs]
+
+    return reached(ends, needs)
 
 
 def _draws(op: Any) -> bool:

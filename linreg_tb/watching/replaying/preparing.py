@@ -143,7 +143,7 @@ def _constants(ops: list[Op]) -> Arrays[Op]:
     """Those that are arrays, and no mere shape or axis."""
     counted = {op.sources[0] for op in ops if op.type in _TAKING_WHOLE_NUMBERS}
     arrays = (op for op in ops if op.type == "Const" and Tensor(op).shape and not op.backward)
-    values = {op: tf.make_ndarray(op.attrs["value"].tensor) for op in arrays}
+    values = {op: op.value for op in arrays}
     return {
         op: value
         for op, value in values.items()

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from linreg_tb.core.backend import tf
 from linreg_tb.core.trace import Step, Trace
 from linreg_tb.diagnosis.scripts.evidence import Rate
 from linreg_tb.graphs.landscape import GraphLandscape
-from linreg_tb.graphs.ops import RESHAPING, Flow, Op, Tensor, ancestors, descendants
+from linreg_tb.graphs.ops import RESHAPING, Flow, Op, Tensor, ancestors, definition_of, descendants
 from linreg_tb.graphs.replay import ReplayError
 from linreg_tb.watching.script import Script
 
@@ -37,7 +36,7 @@ def _rate_tensor(flow: Flow, write: Op, parameters: list[Op]) -> Tensor | None:
     for op in ancestors([write]):
         if op.type == "Variable" and op.title.endswith("learning_rate"):
             return Tensor(op)
-    for tensor, argument in zip(write.inputs, tf.Graph().op_def_for_type(write.type).input_arg, strict=False):
+    for tensor, argument in zip(write.inputs, definition_of(write.type).input_arg, strict=False):
         if argument.name in ("lr", "alpha"):
             return tensor.origin
     data = [op for op in flow.ops if op.backward or (op.type == "Placeholder" and Tensor(op).shape)]

@@ -1,4 +1,4 @@
-"""Keep TensorFlow's complaints about the kit's own trials out of the script's output."""
+"""Keep a library's complaints out of the user's output."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def hushed() -> Iterator[None]:
-    """It logs each failed op to standard error itself, below Python, even if the error is then caught."""
+    """For what is written to standard error from below Python, as TensorFlow writes of each failed op."""
     sys.stderr.flush()
     usual, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)
