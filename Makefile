@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/linreg-tb demo $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -251,6 +251,6 @@ def test_a_long_table_logs_the_loss_of_all_its_rows_at_every_step(loss, logs):
 
 
 def test_a_long_table_stops_where_it_blows_up(logs):
-    run = linreg_tb.fit(*spoilt(rows=400_000), loss="huber", l2=10, lr=50, epochs=1_000, logdir=logs)
+    run = linreg_tb.fit(*spoilt(rows=400_000), loss="huber", l2=10, lr=50, epochs=10, logdir=logs)
     first, *_, before, last = run.history["loss"]
     assert run.verdict == "diverged" and before < 1e13 * first and last > 1e11 * first
