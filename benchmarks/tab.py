@@ -4,40 +4,23 @@ An opening is timed from a click on the tab: to the first drawing, which has all
 labels, and until those are there too. The first opening has an empty cache.
 """
 
-import shutil
 import tempfile
 from contextlib import contextmanager
 from statistics import median
 
 import keras
 import numpy as np
-from playwright.sync_api import sync_playwright
+from browser import new_page
 
 import linreg_tb
 from linreg_tb.views.launcher import Board
 
-# Playwright attaches a debugger, for whose stack traces Chromium would otherwise parse plotly a second time.
-AS_FOR_A_USER = "--js-flags=--no-enable-lazy-source-positions"
-# For TensorBoard's page. `timed` gives the milliseconds until a change is on the screen.
-HELPERS = """
-if (window === top) {
-    let tab = null;
-    const frameIn = (root) => root.querySelector("iframe[src*=linreg]") ??
-        [...root.querySelectorAll("*")].map((it) => it.shadowRoot && frameIn(it.shadowRoot)).find(Boolean);
-    window.inTab = (selector) => (tab ??= frameIn(document))?.contentDocument.querySelector(selector);
-    window.timed = async (act, isDone) => {
-        const began = performance.now();
-        act();
-        while (!isDone()) await new Promise(requestAnimationFrame);
-        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-        return performance.now() - began;
-    };
-}"""
 OPENING = """async link => {
     const open = () => { location.hash = new URL(link).hash };
     const whole = timed(() => {}, () => inTab("[data-drawn]"));
     return Promise.all([timed(open, () => inTab(".moving path")), whole]);
 }"""
+FIRST_GRAPH = """link => timed(() => { location.hash = new URL(link).hash }, () => inTab("#diagram .box"))"""
 ONE_STEP = """stop => {
     const [slider, before] = [inTab("#step"), inTab("body").dataset.step];
     const move = () => Object.assign(slider, { value: stop }).dispatchEvent(new Event("input"));
@@ -77,13 +60,8 @@ def browsing(make_runs):
     """A new browser's page, and the link to the first run with the others laid over it."""
     with tempfile.TemporaryDirectory() as logdir:
         runs = make_runs(logdir)
-        with Board(logdir, port=0) as board, sync_playwright() as playwright:
+        with Board(logdir, port=0) as board, new_page() as page:
             board.wait_for(runs)
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=[AS_FOR_A_USER]
-            )
-            page = browser.new_page(viewport={"width": 1366, "height": 768})
-            page.add_init_script(HELPERS)
             yield page, board.link(runs[:1], compare=",".join(run.name for run in runs[1:]))
 
 
@@ -104,11 +82,11 @@ def main():
 
     resnet = keras.applications.ResNet50(weights=None)
     with browsing(lambda logdir: [linreg_tb.write_graph(resnet, logdir=logdir)]) as (page, link):
-        page.goto(link)
+        page.goto(link.replace("#linreg", "#text"), wait_until="networkidle")
+        print(f"\nThe first drawing of ResNet-50: {page.evaluate(FIRST_GRAPH, link) / 1000:.2f} s")
         blocks = page.frame_locator("iframe[src*=linreg]").locator("#diagram .box.block")
-        blocks.first.wait_for()
         taken = [page.evaluate(ONE_BLOCK, index) for index in range(blocks.count())]
-    print(f"\nOpening a block of ResNet-50: median {median(taken):.0f} ms, slowest {max(taken):.0f} ms")
+    print(f"Opening one of its blocks: median {median(taken):.0f} ms, slowest {max(taken):.0f} ms")
 
 
 if __name__ == "__main__":
