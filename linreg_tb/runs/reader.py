@@ -41,16 +41,16 @@ def read_graph(path: Path, raw: bool) -> bytes:
     raise _cut_short(path)
 
 
+def last_blobs(path: Path, *tags: str) -> dict[str, bytes]:
+    """A tag that the run has not written is left out."""
+    values = (value for event in _events(path) for value in event.summary.value)
+    return {value.tag: value.tensor.string_val[0] for value in values if value.tag in tags}
+
+
 def _last(path: Path, tag: str) -> bytes:
-    blobs = [
-        value.tensor.string_val[0]
-        for event in _events(path)
-        for value in event.summary.value
-        if value.tag == tag
-    ]
-    if not blobs:
-        raise _cut_short(path)
-    return bytes(blobs[-1])
+    if blobs := last_blobs(path, tag):
+        return blobs[tag]
+    raise _cut_short(path)
 
 
 def _cut_short(path: Path) -> InputError:

@@ -14,6 +14,7 @@ from werkzeug import Request
 from linreg_tb.core.errors import InputError
 from linreg_tb.core.files import log_directory, patiently
 from linreg_tb.runs import store
+from linreg_tb.runs.reader import last_blobs
 from linreg_tb.runs.snapshot import PLUGIN, SNAPSHOT_TAG, SUMMARY_TAG, Snapshot
 from linreg_tb.runs.summary import Summary
 from linreg_tb.views.scene import scene, words
@@ -48,6 +49,20 @@ class LiveFile:
         return patiently(self.path.read_bytes)
 
 
+@dataclass(frozen=True)
+class Unread:
+    """A blob of a run that has ended since TensorBoard last looked at the logs."""
+
+    content: bytes
+    written: float
+
+    def read(self) -> bytes:
+        return self.content
+
+
+Stored = Blob | LiveFile | Unread
+
+
 class Catalogue:
     """What there is at the time of one request."""
 
@@ -63,7 +78,7 @@ class Catalogue:
             downsample=1,  # which keeps the last
             run_tag_filter=RunTagFilter(tags=[SUMMARY_TAG, SNAPSHOT_TAG]),
         )
-        self._blobs = {
+        self._blobs: dict[tuple[str, str], Stored] = {
             (run, tag): Blob(point.values[0].blob_key, point.wall_time, provider, context)
             for run, tags in found.items()
             if not self._was_removed(run)
@@ -71,6 +86,7 @@ class Catalogue:
             for point in points
             if point.values
         }
+        self._read_ahead(request.args.getlist("run"), request.args.get("follow"))
 
     def runs(self) -> list[dict[str, Any]]:
         """Newest first, and those that cannot be read last."""
@@ -106,6 +122,17 @@ class Catalogue:
 
         return list(_READERS.map(read, runs))
 
+    def _read_ahead(self, names: list[str], stem: str | None) -> None:
+        """TensorBoard looks at the logs once a second at most, which is long after a quick script's save."""
+        if not (self._logdir and (names or stem)):
+            return
+        for run in {run for run, _ in self._blobs} | {path.name for path in self._logdir.glob("*")}:
+            if (run in names or run.rpartition("-")[0] == stem) and not self._stored(run):
+                with suppress(OSError, *DAMAGE):
+                    path = self._logdir / run
+                    blobs = _unread(path, (path / store.SUMMARY).stat().st_mtime)
+                    self._blobs |= {(run, tag): blob for tag, blob in blobs.items()}
+
     def _entry(self, run: str) -> dict[str, Any]:
         snapshot = self._stored(run)
         entry = {"run": run, "version": snapshot.written if snapshot else 0}
@@ -115,7 +142,7 @@ class Catalogue:
             return entry | {"verdict": "damaged", "created": 0, "fingerprint": ""}
         return entry | {key: getattr(summary, key) for key in ("verdict", "created", "fingerprint")}
 
-    def _stored(self, run: str) -> Blob | LiveFile | None:
+    def _stored(self, run: str) -> Stored | None:
         """The run's snapshot, of which one that has only just started has none."""
         blob = self._blobs.get((run, SNAPSHOT_TAG))
         if self._logdir and not blob:
@@ -129,22 +156,28 @@ class Catalogue:
         return self._logdir is not None and not store.event_files(self._logdir / run)
 
 
+@lru_cache(maxsize=8)
+def _unread(path: Path, written: float) -> dict[str, Unread]:
+    blobs = last_blobs(path, SUMMARY_TAG, SNAPSHOT_TAG)
+    return {tag: Unread(blob, written) for tag, blob in blobs.items()} if SNAPSHOT_TAG in blobs else {}
+
+
 @lru_cache(maxsize=2_000)
-def _summary(blob: Blob) -> Summary:
+def _summary(blob: Stored) -> Summary:
     return Summary.from_json(blob.read())
 
 
 @lru_cache(maxsize=8)
-def _snapshot(stored: Blob | LiveFile) -> Snapshot:
+def _snapshot(stored: Stored) -> Snapshot:
     return Snapshot.from_bytes(stored.read())
 
 
 @lru_cache(maxsize=32)
-def _scene(stored: Blob | LiveFile, wanted: tuple[str, ...]) -> tuple[Summary, dict[str, Any]]:
+def _scene(stored: Stored, wanted: tuple[str, ...]) -> tuple[Summary, dict[str, Any]]:
     snapshot = _snapshot(stored)
     return snapshot.summary, scene(snapshot, wanted)
 
 
 @lru_cache(maxsize=256)  # a whole sweep: a track is far smaller than its snapshot
-def _track(stored: Blob | LiveFile) -> dict[str, Any]:
+def _track(stored: Stored) -> dict[str, Any]:
     return track(Snapshot.from_bytes(stored.read(), with_graph=False))

@@ -89,6 +89,20 @@ def test_the_tab_keeps_up_with_the_logs(page, runs, logs):
     assert (killed.verdict, killed.history["step"][-1]) == ("interrupted", 40)
 
 
+def test_a_followed_run_shows_before_tensorboard_has_read_it(page, runs, logs):
+    shutil.copytree(runs["scaled"].path, logs / "mine-1")
+    with tensorboard(logs, "--reload_interval=0") as url:  # it reads the logs only once
+        listed(page, url, 1)
+        page.goto(f"{url}#linreg&follow=mine")
+        drawn(page, "mine-1")
+        for path in (logs / "mine-2", logs.parent / "elsewhere-3"):
+            shutil.copytree(runs["line"].path, path)
+        expected = equation("y", runs["line"].w, runs["line"].b)
+        expect(drawn(page, "mine-2").locator("#equation")).to_have_text(expected)
+        assert [each["run"] for each in listed(page, url, 1)] == ["mine-1"]
+        assert page.request.get(f"{url}data/plugin/linreg/scene?run=../elsewhere-3").status == 400
+
+
 def expect_new_runs_to_be_followed(page, runs, logs):
     shutil.copytree(runs["scaled"].path, logs / "mine-1")
     expect(drawn(page, "mine-1").locator("#step")).to_be_visible()
@@ -104,7 +118,7 @@ def expect_a_removal_to_be_told(frame, path):
     assert not frame.is_visible("#surface")
     for _ in range(3):  # and it asks for nothing but the list
         assert frame.page.wait_for_event("request", lambda asked: "/linreg/" in asked.url).url.endswith(
-            "/runs"
+            "/runs?follow=mine"
         )
 
 

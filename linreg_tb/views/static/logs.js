@@ -3,7 +3,7 @@
 import { $ } from "./dom.js";
 import { unpack } from "./unpack.js";
 
-const PAUSE = { eager: 500, idle: 3000 }; // milliseconds between two looks at the logs
+const PAUSE = { following: 100, eager: 500, idle: 3000 }; // milliseconds between two looks at the logs
 const REMEMBERED_ANSWERS = 64;
 const NO_RUNS = `No runs of linreg_tb are in these logs yet. Make some, and they will appear here:
 
@@ -28,9 +28,7 @@ export class Logs {
       if (this.stopped && this.last?.run === run) return this.last;
       throw error;
     });
-    // A run that has just ended is without steps until TensorBoard has read them.
-    const between = !usual.frames && this.last?.run === run && this.last.frames;
-    if (!between) this.last = usual;
+    this.last = usual;
     if (this.stopped && verdict === "running") return this.abandoned(this.last);
     const unsent = (tag) => usual.surface?.tags?.includes(tag) && !(tag in usual.surface.spaces.data);
     return tags.some(unsent) ? ask("scene", { run, version, verdict, tag: tags }) : this.last;
@@ -72,8 +70,8 @@ export class Logs {
     if (entry) await this.scene(entry, []).catch(() => {}); // the page asks again, and says what is wrong
   }
 
-  async list() {
-    const runs = await get("runs").catch(() => null);
+  async list(follow) {
+    const runs = await get("runs", follow ? { follow } : {}).catch(() => null);
     this.stopped = !runs;
     this.runs = runs ?? this.runs;
     for (const { run } of this.runs) this.everListed.add(run);
@@ -81,7 +79,7 @@ export class Logs {
 
   async check(app) {
     const [before, shown] = [JSON.stringify([this.runs, this.stopped]), app.entry?.run];
-    await this.list();
+    await this.list(app.view.follow);
     const removed = shown && !app.view.run && !this.runs.some(({ run }) => run === shown);
     if (removed) app.change({ run: shown }); // or another run would take its place unannounced
     this.show(app, before !== JSON.stringify([this.runs, this.stopped]));
@@ -93,8 +91,13 @@ export class Logs {
     this.follow(app);
     if (changed || app.problem) app.update();
 
-    const eager = !this.stopped && (!app.entry || app.entry.verdict === "running" || app.view.follow);
-    this.later(() => this.check(app), eager ? PAUSE.eager : PAUSE.idle);
+    this.later(() => this.check(app), this.pause(app));
+  }
+
+  pause({ view, entry }) {
+    if (this.stopped) return PAUSE.idle;
+    if (view.follow) return PAUSE.following;
+    return !entry || entry.verdict === "running" ? PAUSE.eager : PAUSE.idle;
   }
 
   /** Not while the page is out of sight. */
