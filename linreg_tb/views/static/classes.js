@@ -6,7 +6,7 @@
 import { border, region } from "./isolines.js";
 import { area, axis, colour, columnAxis, dots, hue, line, ofRun, plain, sentence } from "./look.js";
 import { chunks, linspace, short, sigmoid } from "./numbers.js";
-import { actual, bandOf, curveOf, dotLook, fittedOverlays, onProbe } from "./rows.js";
+import { actual, bandOf, curveOf, dotLook, fittedOverlays, onProbe, optimumLook } from "./rows.js";
 
 const SYMBOLS = ["circle", "triangle-up", "square", "diamond"];
 const TINTS = [1, 3, 9].map(Math.log); // a shade more where a class is this many times as likely as any other
@@ -52,7 +52,6 @@ function chances(state) {
   const [two, others] = [classes.length === 2, classes.length === 2 ? fittedOverlays(state) : []];
   const height = (index) => (two ? index : -0.05 * (index + 1));
   const sCurve = (over, scores) => curveOf(over, scores.map(sigmoid));
-  const best = { ...line(colour("best"), 2.5, "dash"), name: fit.exactName };
   const title = two ? `probability of ${classes[1]}` : "probability";
   const range = [two ? -0.08 : height(classes.length), 1.2];
   return {
@@ -62,11 +61,11 @@ function chances(state) {
       yaxis: axis(title, range, { tickvals: [0, 0.5, 1] }),
     },
     traces: [
-      ...(fit.band && !others.length ? [{ ...bandOf(fit), ...area(colour("best"), 0.18) }] : []),
+      ...(fit.band && !others.length ? [bandOf(fit)] : []),
       ...classDots(fit, (row) => [row[inputs[0].column], height(actual(row))]),
       ...others.map((other) => ({ ...sCurve(other.fitted.inputs, other.fitted.values), ...ofRun(other) })),
       ...(fit.exact && two && !others.length
-        ? [{ ...sCurve(inputs, onProbe(fit, fit.exact)), ...best }]
+        ? [{ ...sCurve(inputs, onProbe(fit, fit.exact)), ...optimumLook(fit) }]
         : []),
     ],
     moving(frame) {
@@ -107,7 +106,6 @@ function boundary(state) {
   const { inputs, classes } = fit;
   const others = fittedOverlays(state);
   const borders = (over, values) => bordersOf(leads(over, values, classes.length));
-  const best = { ...line(colour("best"), 2.5, "dash"), name: fit.exactName };
   const [xaxis, yaxis] = inputs.map((input) =>
     columnAxis(input, input.range, { showgrid: false, mirror: true }),
   );
@@ -117,7 +115,9 @@ function boundary(state) {
     traces: [
       ...classDots(fit, (row) => inputs.map(({ column }) => row[column])),
       ...others.map((other) => ({ ...borders(other.fitted.inputs, other.fitted.values), ...ofRun(other) })),
-      ...(fit.exact && !others.length ? [{ ...borders(inputs, onProbe(fit, fit.exact)), ...best }] : []),
+      ...(fit.exact && !others.length
+        ? [{ ...borders(inputs, onProbe(fit, fit.exact)), ...optimumLook(fit) }]
+        : []),
     ],
     moving(frame) {
       const grid = leads(inputs, fit.onProbe[frame], classes.length);

@@ -1,6 +1,6 @@
 // The switches and pickers over the charts, and what they stand at when the link does not say.
 
-import { element, fillSelect } from "./dom.js";
+import { element, fillSelect, isPressed } from "./dom.js";
 import { fallsEarly } from "./scales.js";
 
 export function isOn(key, state) {
@@ -22,7 +22,7 @@ export function axesOf(view, { pair, spaces, units: usual }) {
 export function switchButton(key, text, change, { ariaLabel = null, also = {} } = {}) {
   const button = element("button", { ariaLabel }, text);
   button.dataset.switch = key;
-  button.onclick = () => change({ ...also, [key]: button.ariaPressed === "true" ? "0" : "1" });
+  button.onclick = () => change({ ...also, [key]: isPressed(button) ? "0" : "1" });
   return button;
 }
 

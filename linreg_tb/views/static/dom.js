@@ -19,6 +19,18 @@ export function svgElement(tag, attributes = {}, ...children) {
   return made;
 }
 
+export const isPressed = (button) => button.ariaPressed === "true";
+
+/** A button that stays pressed until it is pressed again. */
+export function toggleButton(text, onToggled, properties = {}) {
+  const button = element("button", properties, text);
+  button.onclick = () => {
+    button.ariaPressed = String(!isPressed(button));
+    onToggled();
+  };
+  return button;
+}
+
 export function fillSelect(select, choices, chosen) {
   const listed = JSON.stringify(choices);
   // Replacing the options would close a list that is open.

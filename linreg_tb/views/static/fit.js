@@ -1,7 +1,7 @@
 // The data, with the model at this step, where the target is a number.
 
 import { classesFigure } from "./classes.js";
-import { area, axis, colour, columnAxis, guide, line, ofRun, sentence, sheet, solidLayout } from "./look.js";
+import { axis, colour, columnAxis, guide, line, ofRun, sentence, sheet, solidLayout } from "./look.js";
 import { extent, padded, placeOf, whole } from "./numbers.js";
 import {
   FEW_ROWS,
@@ -13,6 +13,7 @@ import {
   fittedOverlays,
   onProbe,
   onRows,
+  optimumLook,
   predict,
   predictedAt,
   probedAt,
@@ -74,12 +75,11 @@ function againstInputs(state) {
       : []),
   ];
   const curve = (model, i) => curveOf(inputs, onProbe(fit, model), i);
-  const best = { ...line(colour("best"), 2.5, "dash"), name: fit.exactName };
   const still = (i) => [
-    ...(fit.band && !others.length ? [{ ...bandOf(fit, i), ...area(colour("best"), 0.18) }] : []),
+    ...(fit.band && !others.length ? [bandOf(fit, i)] : []),
     ...clouds(fit, { x: rows.map((row) => row[inputs[i].column]), y: rows.map(actual) }),
     ...others.map((other) => ({ ...curveOf(other.fitted.inputs, other.fitted.values, i), ...ofRun(other) })),
-    ...(fit.exact && !others.length ? [{ ...curve(fit.exact, i), ...best }] : []),
+    ...(fit.exact && !others.length ? [{ ...curve(fit.exact, i), ...optimumLook(fit) }] : []),
     ...(fit.truth ? [{ ...curve(fit.truth, i), ...guide("true") }] : []),
   ];
   const sticks = (predicted) => ({

@@ -1,23 +1,16 @@
 // The tensor on a wire, as a table or a heat map.
 
-import { element } from "./dom.js";
+import { element, isPressed, toggleButton } from "./dom.js";
 import { numberText, toNumber } from "./graph-boxes.js";
+import { floatsOf } from "./unpack.js";
 
 const WIDEST_TABLE = 4; // a tensor with more columns opens as a heat map
 
 export class TensorView {
   constructor(close) {
     this.box = 0;
-    const toggle = (text) =>
-      element("button", {
-        textContent: text,
-        onclick: ({ target }) => {
-          target.ariaPressed = String(target.ariaPressed !== "true");
-          this.redraw();
-        },
-      });
-    this.gradient = toggle("Gradient");
-    this.heat = toggle("Heat map");
+    this.gradient = toggleButton("Gradient", () => this.redraw());
+    this.heat = toggleButton("Heat map", () => this.redraw());
     this.title = element("strong");
     this.content = element("div", { className: "tensor" });
     const closing = element("button", { textContent: "✕", ariaLabel: "Close the tensor", onclick: close });
@@ -31,14 +24,12 @@ export class TensorView {
     this.symbol = symbol;
     this.gradient.hidden = !(symbol in gradients);
     this.redraw = () => {
-      const isGradient = this.gradient.ariaPressed === "true" && symbol in gradients;
+      const isGradient = isPressed(this.gradient) && symbol in gradients;
       const tensor = (isGradient ? gradients : values)[symbol];
       const size = tensor ? tensor.shape.join("×") : shape;
       this.title.textContent = (isGradient ? boxes.gradientName(symbol) : symbol) + (size && `  [${size}]`);
       this.heat.hidden = !tensor?.values && !tensor?.part;
-      const parts = tensor
-        ? described(tensor, this.heat.ariaPressed === "true")
-        : [note("No numbers were kept.")];
+      const parts = tensor ? described(tensor, isPressed(this.heat)) : [note("No numbers were kept.")];
       this.content.replaceChildren(...parts);
     };
     this.redraw();
@@ -56,11 +47,13 @@ function described(tensor, isHeatMap) {
   const summary = `From ${least} to ${greatest}, with mean ${mean}.`;
   if (!tensor.part) return [note(summary)];
   const { axes, strides, columns, float32 } = tensor.part;
-  const numbers = [...new Float32Array(Uint8Array.from(atob(float32), (each) => each.charCodeAt(0)).buffer)];
+  const numbers = floatsOf(float32, 4);
   const shown = [numbers.length / columns, columns];
   const places = tensor.shape.map((size, axis) => {
     const [count, stride] = [shown, strides].map((each) => each[axes.indexOf(axis)]);
-    return count === size ? ":" : !count ? "0" : stride > 1 ? `::${stride}` : `:${count}`;
+    if (count === size) return ":";
+    if (!count) return "0";
+    return stride > 1 ? `::${stride}` : `:${count}`;
   });
   const which = places.every((each) => each === ":") ? "" : ` Shown: [${places.join(", ")}].`;
   return [note(summary + which), table(numbers, columns, strides, isHeatMap)];

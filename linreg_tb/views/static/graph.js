@@ -1,6 +1,6 @@
 // The computation graph. Python laid every level out, and each step only swaps the texts in its slots.
 
-import { element, saveButtons } from "./dom.js";
+import { element, isPressed, saveButtons, toggleButton } from "./dom.js";
 import { Boxes } from "./graph-boxes.js";
 import { Camera } from "./graph-camera.js";
 import { shade } from "./graph-shading.js";
@@ -33,9 +33,8 @@ class Graph {
     this.walking = button("Walk through", "Walk through the step, forwards and backwards", () =>
       this.toggleWalk(),
     );
-    this.shading = button("Shade", "Shade the boxes by the size of their gradient", () =>
-      this.toggleShading(),
-    );
+    const title = "Shade the boxes by the size of their gradient";
+    this.shading = toggleButton("Shade", () => this.step(this.state), { title, ariaLabel: title });
     tools.append(
       this.walking,
       this.shading,
@@ -74,11 +73,12 @@ class Graph {
 
   step(state) {
     this.state = state;
-    for (const slot of this.slots)
-      slot.textContent =
-        this.graph.slots[slot.dataset.slot][state.frame] ?? this.graph.slots[slot.dataset.slot][0];
+    for (const slot of this.slots) {
+      const texts = this.graph.slots[slot.dataset.slot];
+      slot.textContent = texts[state.frame] ?? texts[0];
+    }
     const numbers = this.graph.frames[state.frame] ?? { values: {}, gradients: {}, after: {} };
-    const isShaded = this.shading.ariaPressed === "true" && !this.shading.hidden;
+    const isShaded = isPressed(this.shading) && !this.shading.hidden;
     shade(this.svg, this.parts, this.boxes, isShaded ? numbers.gradients : {}, this.legend);
     this.beside?.show(this.boxes, numbers);
   }
@@ -170,11 +170,6 @@ class Graph {
 
   walked() {
     this.mark();
-    this.step(this.state);
-  }
-
-  toggleShading() {
-    this.shading.ariaPressed = String(this.shading.ariaPressed !== "true");
     this.step(this.state);
   }
 }

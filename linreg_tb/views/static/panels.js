@@ -1,4 +1,7 @@
-// The panels and controls that the page has, and what they share. docs/architecture.md has their interface.
+// The panels and controls that the page has, and what they share.
+//
+// A panel is { id, title, place, applies(state), create(parts, page) }. What `create` gives has
+// `show(state)`, and may have `step(state)` for when only the slider has moved. A control has `show(state)`.
 
 import { Chart, DOUBLE_CLICK } from "./chart.js";
 import { Compare, peersOf } from "./compare.js";

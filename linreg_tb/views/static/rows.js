@@ -1,6 +1,6 @@
 // What the figures of the fit share. A row is [features…, y], and a linear model is [weights…, b].
 
-import { colour, dots, line } from "./look.js";
+import { area, colour, dots, line } from "./look.js";
 import { chunks, extent, linspace } from "./numbers.js";
 
 const FEW_RUNS = 3;
@@ -36,8 +36,11 @@ export function curveOf(inputs, values, index = 0) {
 /** The 95% band about the optimum, along one input. */
 export function bandOf(fit, index = 0) {
   const [low, high] = fit.band.map((values) => curveOf(fit.inputs, values, index));
-  return { x: [...low.x, ...high.x.toReversed()], y: [...low.y, ...high.y.toReversed()], name: "95% band" };
+  const outline = { x: [...low.x, ...high.x.toReversed()], y: [...low.y, ...high.y.toReversed()] };
+  return { ...outline, ...area(colour("best"), 0.18), name: "95% band" };
 }
+
+export const optimumLook = (fit) => ({ ...line(colour("best"), 2.5, "dash"), name: fit.exactName });
 
 export function dotLook({ train }) {
   if (train.length > 300) return { size: 4, opacity: 0.6 };

@@ -165,8 +165,8 @@ function solid(state, drawing) {
   const { across, up, terrain, ranges } = drawing;
   const mesh = terrain.mesh(ranges);
   const [least, top] = extent([terrain.least, ...mesh.z.flat()]);
-  const place = (whole, from, to) => {
-    const [x, y] = [whole.x.slice(from, to), whole.y.slice(from, to)];
+  const place = (route, from, to) => {
+    const [x, y] = [route.x.slice(from, to), route.y.slice(from, to)];
     const z = x
       .map((value, i) => terrain.height(value, y[i]))
       .map((value) => (value < top + 99 * (top - least) ? value : NaN));
@@ -203,7 +203,7 @@ function oneParameter(state, { label, column, optimum, ticks }, path, overlaid) 
     path,
     others: overlaid.map((other) => (column ? { ...other, loss: other.x.map(parabola) } : other)),
   };
-  const place = (whole, from, to) => ({ x: whole.x.slice(from, to), y: whole.loss.slice(from, to) });
+  const place = (route, from, to) => ({ x: route.x.slice(from, to), y: route.loss.slice(from, to) });
   return {
     description: `The loss against ${label}, with the path of descent`,
     layout: {
