@@ -1,7 +1,6 @@
 """Run the command line: in this process for speed, or as a process of its own."""
 
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -39,7 +38,6 @@ def start(*arguments, command=COMMAND, **more):
         stderr=subprocess.PIPE,
         encoding="utf-8",
         start_new_session=True,
-        preexec_fn=None if sys.platform == "win32" else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **more,
     ) as process:
         try:
