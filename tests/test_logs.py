@@ -178,7 +178,7 @@ def test_plain_tensorboard_shows_it_all(loader, logs):
             assert run.headline in ask(f"text/text?run={run.name}&tag=diagnosis")[0]["text"]
             assert "lr" in [each["name"] for each in ask("hparams/experiment?request={}")["hparamInfos"]]
         finally:
-            server.terminate()
+            server.kill()  # TensorBoard now and then swallows a SIGTERM, and serves on
 
 
 STORED = Path(__file__).parent / "stored"
