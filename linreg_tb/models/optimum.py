@@ -45,7 +45,7 @@ def newton(landscape: LinearLandscape, theta: Array, unit: float) -> Array | Sep
 def _separation(landscape: LinearLandscape, theta: Array, step: Array, iteration: int) -> Separation | None:
     """Its proof is a line that has no row on its wrong side."""
     Z, sides = landscape.scaled.X, 2 * landscape.scaled.y - 1
-    margins, gains = (sides * (on_line(Z, line)) for line in (theta, step))
+    margins, gains = (sides * on_line(Z, line) for line in (theta, step))
     if margins.min() > 0 or (margins + 1e4 * gains).min() > 0:
         return Separation(theta, len(sides))
     if gains.min() >= -1e-8 * gains.max() or iteration == MOST_ITERATIONS - 1:

@@ -23,8 +23,7 @@ class Weights {
   }
 
   show(state) {
-    if (state.scene !== this.scene) this.build(state.scene);
-    this.scene = state.scene;
+    if (state.scene !== this.state?.scene) this.build(state.scene);
     this.step(state);
   }
 
@@ -77,14 +76,15 @@ class Weights {
   buttonForAll(count) {
     const listAll = () => {
       this.listsAll = true;
-      this.build(this.scene);
-      this.step({ scene: this.scene, frame: this.frame });
+      this.build(this.state.scene);
+      this.step(this.state);
     };
     return element("button", { onclick: listAll }, `List all ${counted(count, "parameter")}`);
   }
 
-  step({ scene, frame }) {
-    this.frame = frame;
+  step(state) {
+    this.state = state;
+    const { scene, frame } = state;
     for (const [i, { now, dot, points }] of this.rows.entries()) {
       now.textContent = short(scene.weights.values[frame][i], 5);
       dot.setAttribute("cx", points[frame][0]);

@@ -148,26 +148,22 @@ class Study:
             replayed.take_test_rows(held_out.graph, held_out.batches)
 
     def _note_rate(self, step: Step) -> None:
-        if self._rate and self.replayed and self._rate.tensor.op.type != "Const":
-            known, graph = (
-                self._prepared.by_op(step.state) | self._prepared.by_op(step.batch),
-                self.replayed.whole,
-            )
-            with suppress(ReplayError):
-                if all(op in known for op in ancestors([self._rate.tensor.op]) if op.is_leaf):
-                    rate = known.get(self._rate.tensor.op)
-                    rate = (
-                        graph.values([self._rate.tensor], graph.somewhere, known)[0] if rate is None else rate
-                    )
-                    self.replayed.reported["lr"][step.number] = abs(float(f"{rate.item():.7g}"))
+        if not (self._rate and self.replayed) or self._rate.tensor.op.type == "Const":
+            return
+        tensor, graph = self._rate.tensor, self.replayed.whole
+        known = self._prepared.by_op(step.state) | self._prepared.by_op(step.batch)
+        with suppress(ReplayError):
+            if all(op in known for op in ancestors([tensor.op]) if op.is_leaf):
+                rate = known.get(tensor.op)
+                if rate is None:
+                    (rate,) = graph.values([tensor], graph.somewhere, known)
+                self.replayed.reported["lr"][step.number] = abs(float(f"{rate.item():.7g}"))
 
     def _rows_note(self) -> str:
-        whole = self.replayed and self.replayed.whole.table and not self.replayed.settings.batch_size
-        return (
-            f"all {length(self.replayed.whole.table):,} rows"
-            if self.replayed and whole
-            else "the step's own batch"
-        )
+        replayed = self.replayed
+        if replayed and replayed.whole.table and not replayed.settings.batch_size:
+            return f"all {length(replayed.whole.table):,} rows"
+        return "the step's own batch"
 
     def _evidence(self, replayed: Replayed, trace: Trace) -> Evidence:
         sightings, prepared, script = self._sightings, self._prepared, self._context.script

@@ -34,8 +34,9 @@ class WatchedGraph:
             for position in trace.spread(FRAMES).tolist():
                 after = self._parameters(trace, position + 1) if trace.has_next_step(position) else None
                 with suppress(InputError):  # a batch that does not fit the graph
-                    yield evaluate.arrays(self._feeds(trace, position), after)
+                    tensors = evaluate.arrays(self._feeds(trace, position), after)
                     steps.append(int(trace.steps[position]))
+                    yield tensors
 
         numbers = list(evaluate.numbers(arrays()))
         return dict(zip(steps, numbers, strict=True))
