@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from http.client import IncompleteRead
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,8 @@ def refuses_connections(url):
         get(url)
     except OSError:
         return True
+    except IncompleteRead:
+        pass  # it ended in the middle of this answer, so ask again
     return False
 
 
@@ -92,7 +95,7 @@ def test_kill_9_spoils_nothing(cli, logs):
 @posix
 @pytest.mark.parametrize(("sign", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_board_ends_with_its_command(sign, status, logs):
-    with start("board", "--logdir", logs, "--no-browser") as process:
+    with start("board", "--logdir", logs, "--no-browser", "--port=0") as process:
         assert "no runs" in process.stdout.readline()
         url = process.stdout.readline().split()[3]
         assert url.startswith("http://127.0.0.1:")
